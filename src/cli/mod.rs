@@ -1,0 +1,33 @@
+//! The command line: one small file for each command.
+
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Simulates restarts, decommissions and throttled reassignments on an Apache Kafka cluster.
+#[derive(Parser)]
+#[command(
+    name = "brokersim",
+    version,
+    after_help = "\
+Start with:
+  brokersim example retire-broker -o scenario.json
+  brokersim run scenario.json
+
+Exit status: 0 done, 1 a scenario's checks failed, 2 bad input, 3 output cannot be written."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// Runs the `brokersim` program with the arguments of this process.
+pub fn main() -> ExitCode {
+    let done: Result<(), output::Failure> = match Arguments::parse().command {};
+    done.map_or_else(output::Failure::report, |()| ExitCode::SUCCESS)
+}

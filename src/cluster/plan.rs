@@ -1,0 +1,49 @@
+//! A reassignment plan: the replica list that each named partition should end with.
+
+use serde::Serialize;
+
+use super::BrokerId;
+
+/// A reassignment. It serialises to the JSON that `kafka-reassign-partitions` takes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Plan {
+    version: u32,
+    /// One entry for each partition that the plan names.
+    pub partitions: Vec<Reassignment>,
+}
+
+impl Plan {
+    /// A plan with these entries.
+    pub fn new(partitions: Vec<Reassignment>) -> Self {
+        Self { version: 1, partitions }
+    }
+}
+
+/// One partition's entry in a [`Plan`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Reassignment {
+    /// The topic's name.
+    pub topic: String,
+    /// The partition's number.
+    pub partition: u32,
+    /// The whole target list. The first is the preferred leader.
+    pub replicas: Vec<BrokerId>,
+    /// For each replica, a log directory's path or `"any"`. Empty if the plan names none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub log_dirs: Vec<String>,
+}
+
+impl Reassignment {
+    /// An entry that leaves the choice of log directories to the brokers.
+    pub fn new(topic: impl Into<String>, partition: u32, replicas: Vec<BrokerId>) -> Self {
+        Self { topic: topic.into(), partition, replicas, log_dirs: Vec::new() }
+    }
+}
+
+/// A partition by name, as election files list them.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) struct TopicPartition {
+    pub topic: String,
+    pub partition: u32,
+}

@@ -1,0 +1,47 @@
+//! What the controller records about one partition.
+
+use smallvec::SmallVec;
+
+use super::BrokerIndex;
+
+/// A short list of brokers.
+pub(crate) type Brokers = SmallVec<[BrokerIndex; 8]>;
+
+/// Kafka's `PartitionRegistration`, without the epochs. Every list is a subset of `replicas`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct PartitionState {
+    /// The first is the preferred leader. During a move: the target, then the removing replicas.
+    pub replicas: Brokers,
+    pub isr: Brokers,
+    pub leader: Option<BrokerIndex>,
+    pub adding: Brokers,
+    pub removing: Brokers,
+    /// Whether a reassignment is in progress. Before 2.4 even a reorder can be.
+    pub moving: bool,
+    /// Eligible leader replicas (KIP-966): outside the ISR, yet holding every committed record.
+    pub elr: Brokers,
+    /// The last leader, remembered only while the ISR is empty.
+    pub last_known_leader: Option<BrokerIndex>,
+}
+
+impl PartitionState {
+    /// A new partition: the usable replicas are in sync, and the first of them leads.
+    pub fn created(replicas: Brokers, usable: impl Fn(BrokerIndex) -> bool) -> Self {
+        let isr: Brokers = replicas.iter().copied().filter(|&broker| usable(broker)).collect();
+        Self { leader: isr.first().copied(), isr, replicas, ..Self::default() }
+    }
+
+    /// The replica list once any move has completed.
+    pub fn target(&self) -> Brokers {
+        self.replicas.iter().copied().filter(|broker| !self.removing.contains(broker)).collect()
+    }
+
+    /// The replica list if any move were cancelled.
+    pub fn original(&self) -> Brokers {
+        self.replicas.iter().copied().filter(|broker| !self.adding.contains(broker)).collect()
+    }
+
+    pub fn preferred_leader(&self) -> BrokerIndex {
+        self.replicas[0]
+    }
+}

@@ -1,0 +1,254 @@
+//! The cluster file: its JSON form, and the conversions to and from a [`Cluster`].
+
+mod brokers;
+mod topics;
+mod write;
+
+pub(crate) use topics::check_scale;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::cluster::config::Config;
+use crate::cluster::load::Load;
+use crate::cluster::release::{Controller, Release, Version};
+use crate::cluster::{Acks, BrokerId, Cluster, Presence};
+use crate::input::{InputError, ListOr, Problem, Source};
+use crate::random::DEFAULT_SEED;
+use crate::units::{Bytes, Rate, Time};
+
+/// The version of every file format that brokersim defines.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct FormatVersion;
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ClusterFile {
+    #[serde(default)]
+    pub version: FormatVersion,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kafka: Option<Version>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub controller: Option<Controller>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub config: Config,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub load: Load,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub broker_defaults: BrokerEntry,
+    pub brokers: ListOr<BrokerEntry, BrokerCount>,
+    #[serde(default)]
+    pub topics: Vec<TopicEntry>,
+}
+
+/// One broker, or without an `id` the defaults for all.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct BrokerEntry {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<BrokerId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rack: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<Presence>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub network: Option<Rate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disk: Option<Bytes>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disk_throughput: Option<Rate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rtt: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recovery_rate: Option<Rate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_dirs: Option<Vec<LogDirEntry>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub config: Config,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields, expecting = "a log directory, like {\"path\": \"/data/1\", \"disk\": \"2 TB\"}")]
+pub(crate) struct LogDirEntry {
+    pub path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disk: Option<Bytes>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failed: bool,
+}
+
+/// Brokers with ids from 1, and racks in turn.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct BrokerCount {
+    pub count: u32,
+    #[serde(default)]
+    pub racks: u32,
+}
+
+/// A topic that either lists its `partitions` or has them generated from a `partition_count`.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TopicEntry {
+    pub name: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub config: Config,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub acks: Option<Acks>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consumer_groups: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partition_count: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replication_factor: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<Bytes>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub write_rate: Option<Rate>,
+    /// The sigma of the lognormal weights by which `size` and `write_rate` are split.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skew: Option<f64>,
+    /// The same for `write_rate` alone, drawn independently of the sizes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub load_skew: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partitions: Option<Vec<PartitionEntry>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PartitionEntry {
+    pub partition: u32,
+    pub replicas: Vec<BrokerId>,
+    /// `Some(None)` is `null`: the partition has no leader.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub leader: Option<Option<BrokerId>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub isr: Option<Vec<BrokerId>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub adding: Option<Vec<BrokerId>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removing: Option<Vec<BrokerId>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub elr: Option<Vec<BrokerId>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_known_leader: Option<BrokerId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size: Option<Bytes>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub write_rate: Option<Rate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lag: Option<BTreeMap<BrokerId, Bytes>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_dirs: Option<BTreeMap<BrokerId, String>>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Tells a `null` from a key that is left out.
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+impl ClusterFile {
+    /// Checks the file, and generates what it describes only by counts.
+    pub fn build(&self, seed: u64) -> Result<Cluster, Problem> {
+        let mut cluster = self.without_topics()?;
+        self.add_topics(&mut cluster, seed)?;
+        Ok(cluster)
+    }
+
+    /// The first half of [`ClusterFile::build`]. More brokers may be added to the result.
+    pub fn without_topics(&self) -> Result<Cluster, Problem> {
+        let release = Release::new(self.kafka, self.controller).map_err(|problem| problem.under("controller"))?;
+        self.load.check().map_err(|problem| problem.under("load"))?;
+        let mut assumed = Vec::new();
+        if self.kafka.is_none() || self.controller.is_none() {
+            assumed.push(format!("The cluster runs {release} (set `kafka` and `controller`)."));
+        }
+        if release.version > Version::NEWEST {
+            assumed.push(format!(
+                "Kafka {} behaves as {}, the newest release modelled.",
+                release.version,
+                Version::NEWEST
+            ));
+        }
+        let mut cluster = Cluster {
+            release,
+            rules: release.rules(),
+            config: self.config.clone(),
+            load: self.load.clone(),
+            brokers: Vec::new(),
+            topics: Vec::new(),
+            topic_index: BTreeMap::new(),
+            partitions: Vec::new(),
+            assumed,
+        };
+        self.add_brokers(&mut cluster)?;
+        Ok(cluster)
+    }
+}
+
+impl Cluster {
+    /// Reads a cluster file. Generated topics are placed with the default seed.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or does not describe a cluster.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, InputError> {
+        Self::from_source(&Source::read(path.as_ref())?)
+    }
+
+    /// Parses the text of a cluster file.
+    ///
+    /// # Errors
+    /// If the text does not describe a cluster.
+    pub fn from_json(text: &str) -> Result<Self, InputError> {
+        Self::from_source(&Source::new("cluster", text))
+    }
+
+    pub(crate) fn from_source(source: &Source) -> Result<Self, InputError> {
+        source.json::<ClusterFile>()?.build(DEFAULT_SEED).map_err(|problem| source.locate(problem))
+    }
+}
+
+impl<'de> Deserialize<'de> for FormatVersion {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match u32::deserialize(deserializer)? {
+            1 => Ok(Self),
+            other => Err(de::Error::custom(format!(
+                "file format version {other} is not known\nthis release reads version 1; a later one may need a newer brokersim"
+            ))),
+        }
+    }
+}
+
+impl Serialize for FormatVersion {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u32(1)
+    }
+}
+
+impl<'de> Deserialize<'de> for Acks {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match serde_json::Value::deserialize(deserializer)?.to_string().trim_matches('"') {
+            "0" => Ok(Self::None),
+            "1" => Ok(Self::Leader),
+            "all" | "-1" => Ok(Self::All),
+            other => Err(de::Error::custom(format!("`{other}` is not a value for acks\nwrite 0, 1 or \"all\""))),
+        }
+    }
+}
+
+impl Serialize for Acks {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::None => serializer.serialize_u8(0),
+            Self::Leader => serializer.serialize_u8(1),
+            Self::All => serializer.serialize_str("all"),
+        }
+    }
+}

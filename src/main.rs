@@ -1,0 +1,5 @@
+//! The `brokersim` program.
+
+fn main() -> std::process::ExitCode {
+    brokersim::cli_main()
+}
