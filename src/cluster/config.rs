@@ -33,6 +33,7 @@ enum Kind {
     Number { min: i64, max: i64 },
     CleanupPolicy,
     ReplicaList,
+    Path,
 }
 
 const fn at_least(min: i64) -> Kind {
@@ -53,7 +54,7 @@ const INT: i64 = i32::MAX as i64;
 
 #[rustfmt::skip]
 const KEYS: &[Key] = {
-    use Kind::{CleanupPolicy, Flag, ReplicaList};
+    use Kind::{CleanupPolicy, Flag, Path, ReplicaList};
     use Scope::{Broker, Cluster, Topic};
     &[
         ("auto.leader.rebalance.enable",            Cluster, Flag,             ALWAYS),
@@ -83,6 +84,7 @@ const KEYS: &[Key] = {
         (LOG_DIR_RATE,                              Broker,  at_least(0),      ALWAYS),
         ("num.replica.alter.log.dirs.threads",      Broker,  between(1, 256),  ALWAYS),
         ("num.recovery.threads.per.data.dir",       Broker,  between(1, INT),  ALWAYS),
+        ("metadata.log.dir",                        Broker,  Path,             KRAFT),
         ("log.segment.delete.delay.ms",             Broker,  at_least(0),      ALWAYS),
         ("follower.fetch.last.tiered.offset.enable", Broker, Flag,             |r| r.last_tiered_offset),
         ("min.insync.replicas",                     Topic,   between(1, INT),  ALWAYS),

@@ -3,7 +3,7 @@
 use super::config::{Config, FOLLOWER_RATE, FOLLOWER_REPLICAS, LEADER_RATE, LEADER_REPLICAS, LOG_DIR_RATE};
 use super::release::Controller;
 use super::throttled_replicas::ThrottledReplicas;
-use super::{Broker, Cluster, Topic};
+use super::{Broker, Cluster, DirIndex, Topic};
 use crate::units::{Bytes, Rate, Time};
 
 #[derive(Clone, Debug)]
@@ -43,6 +43,8 @@ pub(crate) struct BrokerSettings {
     pub log_dir_throttle: Option<Rate>,
     pub log_dir_threads: u16,
     pub recovery_threads: u32,
+    /// The log directory that holds the KRaft metadata log, whose loss halts the broker.
+    pub metadata_dir: Option<DirIndex>,
     pub delete_delay: Time,
     pub fetch_last_tiered_offset: bool,
 }
@@ -76,6 +78,10 @@ impl Layers<'_> {
 
     fn flag(&self, key: &str) -> Option<bool> {
         self.0.iter().find_map(|config| config.flag(key))
+    }
+
+    fn text(&self, key: &str) -> Option<&str> {
+        self.0.iter().find_map(|config| config.get(key))
     }
 
     fn millis(&self, key: &str) -> Option<Time> {
@@ -150,6 +156,8 @@ impl Cluster {
             recovery_threads: layers
                 .number("num.recovery.threads.per.data.dir")
                 .map_or(rules.recovery_threads, |threads| threads as u32),
+            metadata_dir: (layers.text("metadata.log.dir").map_or(Some(0), |path| broker.find_log_dir(path).ok()))
+                .filter(|_| rules.controller == Controller::Kraft),
             delete_delay: millis("log.segment.delete.delay.ms", 60_000),
             fetch_last_tiered_offset: rules.last_tiered_offset
                 && layers.flag("follower.fetch.last.tiered.offset.enable") == Some(true),
@@ -179,10 +187,7 @@ impl Cluster {
             .or_else(|| self.config.number("log.retention.minutes").map(|minutes| minutes * 60_000))
             .unwrap_or_else(|| self.config.number("log.retention.hours").unwrap_or(168) * 3_600_000);
         let bytes = local("local.retention.bytes").or_else(|| layers.log_number("retention.bytes")).unwrap_or(-1);
-        let policy = layers
-            .0
-            .iter()
-            .find_map(|config| config.get("cleanup.policy"))
+        let policy = layers.text("cleanup.policy")
             .or(self.config.get("log.cleanup.policy"))
             .unwrap_or("delete");
         let limit = |value: i64| u64::try_from(value).ok().filter(|_| policy.contains("delete"));

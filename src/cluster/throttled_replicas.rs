@@ -34,6 +34,12 @@ impl ThrottledReplicas {
         !self.all && self.pairs.is_empty()
     }
 
+    /// The partitions that the two lists treat differently; `None` if that may be any.
+    pub fn differing_partitions(&self, other: &Self) -> Option<BTreeSet<u32>> {
+        let differing = self.pairs.symmetric_difference(&other.pairs).map(|&(partition, _)| partition);
+        (self.all == other.all).then(|| differing.collect())
+    }
+
     pub fn insert(&mut self, partition: u32, broker: BrokerId) {
         self.pairs.insert((partition, broker));
     }

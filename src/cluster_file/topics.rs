@@ -217,9 +217,9 @@ impl PartitionEntry {
             member(cluster, id, &state.replicas).map_err(|problem| problem.under(format!("{key}/{id}")))
         };
         let mut lag = Vec::new();
-        for (&id, &bytes) in self.lag.iter().flatten().filter(|(_, bytes)| bytes.0 > 0) {
+        for (&id, &bytes) in self.lag.iter().flatten() {
             let broker = replica("lag", id)?;
-            if state.leader == Some(broker) {
+            if state.leader == Some(broker) && bytes.0 > 0 {
                 return Err(Problem::new(
                     format!("broker {id} leads this partition, so it cannot lag"),
                     "remove its lag",
