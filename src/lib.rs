@@ -1,8 +1,10 @@
 //! A deterministic discrete-event simulator of an Apache Kafka cluster.
 
+mod bandwidth;
 mod cli;
 mod cluster;
 mod cluster_file;
+mod controller;
 mod input;
 mod random;
 mod units;

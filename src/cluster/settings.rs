@@ -187,9 +187,7 @@ impl Cluster {
             .or_else(|| self.config.number("log.retention.minutes").map(|minutes| minutes * 60_000))
             .unwrap_or_else(|| self.config.number("log.retention.hours").unwrap_or(168) * 3_600_000);
         let bytes = local("local.retention.bytes").or_else(|| layers.log_number("retention.bytes")).unwrap_or(-1);
-        let policy = layers.text("cleanup.policy")
-            .or(self.config.get("log.cleanup.policy"))
-            .unwrap_or("delete");
+        let policy = layers.text("cleanup.policy").or(self.config.get("log.cleanup.policy")).unwrap_or("delete");
         let limit = |value: i64| u64::try_from(value).ok().filter(|_| policy.contains("delete"));
         Retention {
             time: limit(millis).map(|millis| Time::from_millis(millis.max(1))),

@@ -1,0 +1,261 @@
+//! Max-min fair sharing of resources, by progressive filling. It knows nothing of Kafka.
+//!
+//! Sharing has two levels. *Groups* get equal totals; inside a group, the members of its *flows*
+//! get equal rates. All groups rise together at one *level*. When a resource fills, or a flow
+//! reaches its cap, the flows concerned stop, and the others in their groups take up the slack.
+
+#[cfg(test)]
+mod tests;
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+pub(crate) type ResourceId = usize;
+pub(crate) type FlowId = usize;
+
+/// What stopped a flow from rising.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stop {
+    Cap,
+    Resource(ResourceId),
+}
+
+/// A sharing problem and, after [`Sharing::solve`], its answer. Reuse one to keep its buffers.
+#[derive(Clone, Default)]
+pub(crate) struct Sharing {
+    resources: Vec<Resource>,
+    groups: Vec<Group>,
+    flows: Vec<Flow>,
+    /// For each group, what its rising members put on each resource per unit of their rate.
+    loads: Vec<(ResourceId, f64)>,
+    uses: Vec<Use>,
+    /// Each group's flows, by rising cap.
+    by_cap: Vec<FlowId>,
+    /// Lower bounds on the levels at which something next stops.
+    agenda: BinaryHeap<Reverse<Next>>,
+}
+
+/// In use at a level: `fixed + slope * level`.
+#[derive(Clone)]
+struct Resource {
+    capacity: f64,
+    fixed: f64,
+    slope: f64,
+    rising: usize,
+    last_use: Option<usize>,
+    filled_at: Option<f64>,
+}
+
+/// Each rising member's rate at a level: `(level - head_start) / members`.
+#[derive(Clone)]
+struct Group {
+    head_start: f64,
+    members: f64,
+    loads: Range<usize>,
+    by_cap: Range<usize>,
+}
+
+#[derive(Clone)]
+struct Flow {
+    group: usize,
+    members: f64,
+    /// The cap while it rises, then the rate.
+    rate: f64,
+    uses: Range<usize>,
+    stop: Option<Stop>,
+}
+
+#[derive(Clone, Copy)]
+struct Use {
+    flow: FlowId,
+    load: usize,
+    amount: f64,
+    /// The use of the same resource before this one.
+    earlier: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Subject {
+    Group(usize),
+    Resource(ResourceId),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Next(f64, Subject);
+
+impl Sharing {
+    pub fn clear(&mut self) {
+        self.resources.clear();
+        self.groups.clear();
+        self.flows.clear();
+        self.loads.clear();
+        self.uses.clear();
+        self.by_cap.clear();
+    }
+
+    pub fn add_resource(&mut self, capacity: f64) -> ResourceId {
+        self.resources.push(Resource { capacity, fixed: 0.0, slope: 0.0, rising: 0, last_use: None, filled_at: None });
+        self.resources.len() - 1
+    }
+
+    /// Starts a group that already has `head_start` from elsewhere, and so gets that much less.
+    /// If the level ends below its head start, its flows' rates are negative.
+    pub fn add_group(&mut self, head_start: f64) {
+        let (loads, flows) = (self.loads.len(), self.flows.len());
+        self.groups.push(Group { head_start, members: 0.0, loads: loads..loads, by_cap: flows..flows });
+    }
+
+    /// Adds `members` alike to the latest group. Each gets at most `cap`, and takes the given
+    /// multiple of its rate from each of `uses`. It needs a finite cap or a resource.
+    pub fn add_flow(&mut self, members: usize, cap: f64, uses: &[(ResourceId, f64)]) -> FlowId {
+        let (id, group_id, first_use) = (self.flows.len(), self.groups.len() - 1, self.uses.len());
+        let (group, members) = (&mut self.groups[group_id], members as f64);
+        for &(resource_id, multiple) in uses {
+            let resource = &mut self.resources[resource_id];
+            let shared = resource.last_use.map(|at| self.uses[at].load).filter(|load| group.loads.contains(load));
+            let load = shared.unwrap_or_else(|| {
+                self.loads.push((resource_id, 0.0));
+                self.loads.len() - 1
+            });
+            self.loads[load].1 += multiple * members;
+            self.uses.push(Use { flow: id, load, amount: multiple * members, earlier: resource.last_use });
+            resource.last_use = Some(self.uses.len() - 1);
+            resource.rising += 1;
+            group.loads.end = self.loads.len();
+        }
+        group.members += members;
+        group.by_cap.end = id + 1;
+        self.by_cap.push(id);
+        self.flows.push(Flow { group: group_id, members, rate: cap, uses: first_use..self.uses.len(), stop: None });
+        id
+    }
+
+    pub fn solve(&mut self) {
+        let mut agenda = std::mem::take(&mut self.agenda).into_vec();
+        agenda.clear();
+        for group in 0..self.groups.len() {
+            let flows = &self.flows;
+            self.by_cap[self.groups[group].by_cap.clone()].sort_by(|&a, &b| flows[a].rate.total_cmp(&flows[b].rate));
+            self.spread(group, 1.0);
+            agenda.extend(self.next(Subject::Group(group)).map(Reverse));
+        }
+        agenda.extend((0..self.resources.len()).filter_map(|id| self.next(Subject::Resource(id))).map(Reverse));
+        self.agenda = agenda.into();
+        let mut rising = self.flows.len();
+        while rising > 0 {
+            let Reverse(Next(bound, subject)) = self.agenda.pop().expect("every flow has a cap or a resource");
+            match self.next(subject) {
+                Some(later) if later.0 > bound => self.agenda.push(Reverse(later)),
+                Some(Next(level, _)) => rising -= self.reach(subject, level),
+                None => {}
+            }
+        }
+    }
+
+    /// The rate of each member of a flow, and what limits it.
+    pub fn rate(&self, flow: FlowId) -> (f64, Stop) {
+        (self.flows[flow].rate, self.flows[flow].stop.expect("the problem is solved"))
+    }
+
+    /// The level at which a resource filled, if it did.
+    pub fn filled_at(&self, resource: ResourceId) -> Option<f64> {
+        self.resources[resource].filled_at
+    }
+
+    /// The capacity that the flows leave unused.
+    pub fn spare(&self, resource: ResourceId) -> f64 {
+        (self.resources[resource].capacity - self.resources[resource].fixed).max(0.0)
+    }
+
+    /// When this group's lowest cap is reached, or this resource fills, as things stand.
+    fn next(&mut self, subject: Subject) -> Option<Next> {
+        let level = match subject {
+            Subject::Resource(id) => {
+                let resource = Some(&self.resources[id]).filter(|resource| resource.rising > 0)?;
+                (resource.capacity - resource.fixed) / resource.slope
+            }
+            Subject::Group(id) => {
+                let group = &mut self.groups[id];
+                group.by_cap.start = group.by_cap.clone().find(|&at| self.flows[self.by_cap[at]].stop.is_none())?;
+                group.head_start + self.flows[self.by_cap[group.by_cap.start]].rate * group.members
+            }
+        };
+        level.is_finite().then_some(Next(level, subject))
+    }
+
+    /// Stops the flows that `subject` limits at `level`, and counts them.
+    fn reach(&mut self, subject: Subject, level: f64) -> usize {
+        let id = match subject {
+            Subject::Group(group) => {
+                let flow = self.by_cap[self.groups[group].by_cap.start];
+                self.stop(flow, self.flows[flow].rate, Stop::Cap);
+                return 1;
+            }
+            Subject::Resource(id) => id,
+        };
+        self.resources[id].filled_at = Some(level);
+        let (mut stopped, mut at) = (0, self.resources[id].last_use);
+        while let Some(Use { flow, earlier, .. }) = at.map(|at| self.uses[at]) {
+            if self.flows[flow].stop.is_none() {
+                let group = &self.groups[self.flows[flow].group];
+                self.stop(flow, (level - group.head_start) / group.members, Stop::Resource(id));
+                stopped += 1;
+            }
+            at = earlier;
+        }
+        stopped
+    }
+
+    fn stop(&mut self, id: FlowId, rate: f64, stop: Stop) {
+        let flow = &mut self.flows[id];
+        (flow.rate, flow.stop) = (rate, Some(stop));
+        let Flow { group, members, uses, .. } = flow.clone();
+        self.spread(group, -1.0);
+        for one in &self.uses[uses] {
+            let (resource, load) = &mut self.loads[one.load];
+            *load -= one.amount;
+            self.resources[*resource].fixed += one.amount * rate;
+            self.resources[*resource].rising -= 1;
+        }
+        self.groups[group].head_start += members * rate;
+        self.groups[group].members -= members;
+        if self.groups[group].members > 0.0 {
+            // The rest of the group now rises faster, so its resources may fill sooner.
+            self.spread(group, 1.0);
+            for load in self.groups[group].loads.clone() {
+                self.revisit(Subject::Resource(self.loads[load].0));
+            }
+            self.revisit(Subject::Group(group));
+        }
+    }
+
+    fn revisit(&mut self, subject: Subject) {
+        let next = self.next(subject);
+        self.agenda.extend(next.map(Reverse));
+    }
+
+    /// Adds a group's rising members to its resources, or with a `sign` of -1 takes them off.
+    fn spread(&mut self, group: usize, sign: f64) {
+        let group = &self.groups[group];
+        let per_member = sign / group.members;
+        for &(resource, load) in &self.loads[group.loads.clone()] {
+            self.resources[resource].slope += load * per_member;
+            self.resources[resource].fixed -= load * per_member * group.head_start;
+        }
+    }
+}
+
+impl Eq for Next {}
+
+impl Ord for Next {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.total_cmp(&other.0).then(self.1.cmp(&other.1))
+    }
+}
+
+impl PartialOrd for Next {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
