@@ -4,6 +4,7 @@ mod cli;
 mod cluster;
 mod cluster_file;
 mod input;
+mod kafka_io;
 mod random;
 mod units;
 

@@ -1,0 +1,5 @@
+//! Kafka's own formats: what its tools print, and the files that they take.
+
+mod capture;
+pub(crate) mod describe;
+pub(crate) mod plan;

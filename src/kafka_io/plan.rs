@@ -1,0 +1,279 @@
+//! The JSON files that Kafka's tools take: reassignments, elections and topics to move.
+//!
+//! The checks here need no cluster. As in Kafka, unknown keys are ignored, except one that looks
+//! like a misspelling of a known key: dropping that would change what the file asks for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use super::capture::{leading_json, pattern, tidy};
+use crate::cluster::BrokerId;
+use crate::cluster::plan::{Plan, Reassignment, TopicPartition};
+use crate::input::{InputError, ListOr, Problem, Source, suggest};
+use crate::units::counted;
+
+const CURRENT_HEADING: &str = "Current partition replica assignment";
+const PROPOSED_HEADING: &str = "Proposed partition reassignment configuration";
+
+/// Reads a reassignment file, or the proposal in the output of `--generate`.
+///
+/// `resolve` checks the plan against a cluster. Its pointers start at the plan's own document.
+pub(crate) fn read_plan<T>(source: &Source, resolve: impl FnOnce(Plan) -> Result<T, Problem>) -> Result<T, InputError> {
+    read(source, |file: PlanFile| resolve(file.check()?))
+}
+
+/// Reads the file of `kafka-leader-election --path-to-json-file`, in the manner of [`read_plan`].
+pub(crate) fn read_election<T>(
+    source: &Source,
+    resolve: impl FnOnce(Vec<TopicPartition>) -> Result<T, Problem>,
+) -> Result<T, InputError> {
+    read(source, |file: ElectionFile| resolve(file.check()?))
+}
+
+/// Reads the file of `--topics-to-move-json-file`, in the manner of [`read_plan`].
+pub(crate) fn read_topics<T>(
+    source: &Source,
+    resolve: impl FnOnce(Vec<String>) -> Result<T, Problem>,
+) -> Result<T, InputError> {
+    read(source, |file: TopicsFile| resolve(file.check()?))
+}
+
+fn read<F: DeserializeOwned, T>(source: &Source, check: impl FnOnce(F) -> Result<T, Problem>) -> Result<T, InputError> {
+    let source = &*tidy(source);
+    let document = sole_document(source, proposal(source)?)?;
+    let file = serde_json::from_str(document).map_err(|error| source.json_error(document, &error))?;
+    check(file).map_err(|problem| source.locate_in(document, problem))
+}
+
+/// The text without the old assignment that `--generate` and `--execute` print first.
+fn proposal(source: &Source) -> Result<&str, InputError> {
+    let text = source.text.as_str();
+    match (text.split_once(PROPOSED_HEADING), text.find(CURRENT_HEADING)) {
+        (Some((_, rest)), _) if rest.contains(PROPOSED_HEADING) => Ok(rest),
+        (Some((_, rest)), _) => Ok(rest.split_once(CURRENT_HEADING).map_or(rest, |(proposed, _)| proposed)),
+        (None, Some(at)) => Err(source.error_at(
+            at..at + CURRENT_HEADING.len(),
+            "this is the output of --execute: its JSON is the old assignment (the rollback), not the plan",
+            "give the file that was passed to --reassignment-json-file; to simulate the rollback, save the JSON alone",
+        )),
+        (None, None) => Ok(text),
+    }
+}
+
+/// The one JSON document in `text`, among whatever prompts and messages were saved with it.
+fn sole_document<'a>(source: &Source, text: &'a str) -> Result<&'a str, InputError> {
+    let opening = pattern!(r#"(?m)^[ \t]*(\[\s*)?\{|(\[\s*)?\{\s*""#);
+    let Some(start) = opening.find(text) else {
+        let cause = if source.text.trim().is_empty() { "the file is empty" } else { "no JSON object was found" };
+        return Err(source.error(cause, "give the JSON file that Kafka's tool takes"));
+    };
+    let document = leading_json(source, &text[start.start()..])?;
+    let rest = &text[start.start() + document.len()..];
+    match opening.find(rest) {
+        Some(second) => Err(source.error_at(
+            source.span_of(second.as_str()),
+            "a second JSON document starts here",
+            "keep only the one that is meant, or check the brackets before this place",
+        )),
+        None => Ok(document),
+    }
+}
+
+/// The file of `kafka-reassign-partitions --reassignment-json-file`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(
+    expecting = r#"a reassignment, like {"partitions": [{"topic": "orders", "partition": 0, "replicas": [1, 2]}]}"#
+)]
+pub(crate) struct PlanFile {
+    version: Option<i64>,
+    partitions: Option<ListOr<PlanEntry, IgnoredAny>>,
+    #[serde(flatten)]
+    other: OtherKeys,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(expecting = r#"an entry like {"topic": "orders", "partition": 0, "replicas": [1, 2]}"#)]
+struct PlanEntry {
+    topic: String,
+    partition: u32,
+    replicas: Option<Vec<BrokerId>>,
+    log_dirs: Option<Vec<String>>,
+    #[serde(flatten)]
+    other: OtherKeys,
+}
+
+/// The file of `kafka-leader-election --path-to-json-file`. A reassignment serves as one.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(expecting = r#"an election, like {"partitions": [{"topic": "orders", "partition": 0}]}"#)]
+pub(crate) struct ElectionFile {
+    partitions: Option<ListOr<ElectionEntry, IgnoredAny>>,
+    #[serde(flatten)]
+    other: OtherKeys,
+}
+
+/// One partition of an election. [`check_election`] checks a bare list of them.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(expecting = r#"an entry like {"topic": "orders", "partition": 0}"#)]
+pub(crate) struct ElectionEntry {
+    topic: String,
+    partition: u32,
+    #[serde(flatten)]
+    other: OtherKeys,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = r#"topics to move, like {"topics": [{"topic": "orders"}]}"#)]
+struct TopicsFile {
+    version: Option<i64>,
+    topics: Option<ListOr<TopicToMove, IgnoredAny>>,
+    #[serde(flatten)]
+    other: OtherKeys,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = r#"an entry like {"topic": "orders"}"#)]
+struct TopicToMove {
+    topic: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct OtherKeys(BTreeMap<String, IgnoredAny>);
+
+impl PlanFile {
+    /// Refuses what `--execute` refuses before it asks the cluster anything.
+    pub fn check(self) -> Result<Plan, Problem> {
+        self.other.check(&["version", "partitions"])?;
+        check_version(self.version)?;
+        let entries = under_key("partitions", self.partitions, |entries| {
+            let entries = each(entries, PlanEntry::check)?;
+            distinct(entries.iter().map(|entry| format!("{}-{}", entry.topic, entry.partition)))?;
+            Ok(entries)
+        })?;
+        Ok(Plan::new(entries))
+    }
+}
+
+impl PlanEntry {
+    fn check(self) -> Result<Reassignment, Problem> {
+        let Self { topic, partition, replicas, log_dirs, other } = self;
+        other.check(&["topic", "partition", "replicas", "log_dirs"])?;
+        let Some(replicas) = replicas else {
+            other.refuse_record_deletion()?;
+            let remedy = "list the brokers that should hold it, the preferred leader first";
+            return Err(Problem::new(format!("{topic}-{partition} has no `replicas`"), remedy));
+        };
+        if replicas.is_empty() {
+            let cause = format!("{topic}-{partition} has an empty replica list");
+            return Err(Problem::new(cause, "name at least one broker").under("replicas"));
+        }
+        distinct(replicas.iter().map(|id| format!("broker {id}"))).map_err(|problem| problem.under("replicas"))?;
+        if let Some(dirs) = &log_dirs {
+            check_log_dirs(dirs, replicas.len()).map_err(|problem| problem.under("log_dirs"))?;
+        }
+        Ok(Reassignment { topic, partition, replicas, log_dirs: log_dirs.unwrap_or_default() })
+    }
+}
+
+fn check_log_dirs(dirs: &[String], replicas: usize) -> Result<(), Problem> {
+    if dirs.len() == replicas {
+        return Ok(());
+    }
+    Err(Problem::new(
+        format!("`log_dirs` has {} for {}", counted(dirs.len(), "item"), counted(replicas, "replica")),
+        r#"give a path or "any" for each replica, or leave `log_dirs` out"#,
+    ))
+}
+
+impl ElectionFile {
+    pub fn check(self) -> Result<Vec<TopicPartition>, Problem> {
+        self.other.check(&["partitions"])?;
+        under_key("partitions", self.partitions, check_election)
+    }
+}
+
+/// Checks an election's list. Pointers start at the list.
+pub(crate) fn check_election(entries: Vec<ElectionEntry>) -> Result<Vec<TopicPartition>, Problem> {
+    let partitions = each(entries, |ElectionEntry { topic, partition, other }| {
+        other.refuse_record_deletion().map(|()| TopicPartition { topic, partition })
+    })?;
+    distinct(partitions.iter().map(|entry| format!("{}-{}", entry.topic, entry.partition)))?;
+    Ok(partitions)
+}
+
+impl TopicsFile {
+    fn check(self) -> Result<Vec<String>, Problem> {
+        self.other.check(&["version", "topics"])?;
+        check_version(self.version)?;
+        under_key("topics", self.topics, |entries| {
+            let topics = each(entries, |entry| Ok(entry.topic))?;
+            distinct(topics.iter().map(|topic| format!("topic `{topic}`")))?;
+            Ok(topics)
+        })
+    }
+}
+
+impl OtherKeys {
+    fn check(&self, known: &[&str]) -> Result<(), Problem> {
+        match self.0.keys().find_map(|key| Some((key, suggest(key, known.iter().copied())?))) {
+            Some((key, near)) => {
+                let remedy = format!("did you mean `{near}`? Kafka would ignore the key as it is written");
+                Err(Problem::new(format!("unknown key `{key}`"), remedy).under(key))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn refuse_record_deletion(&self) -> Result<(), Problem> {
+        if !self.0.contains_key("offset") {
+            return Ok(());
+        }
+        let cause = "this is a file for kafka-delete-records: it gives an offset and no replicas";
+        Err(Problem::new(cause, "give a reassignment or an election file").under("offset"))
+    }
+}
+
+fn check_version(version: Option<i64>) -> Result<(), Problem> {
+    match version {
+        None | Some(1) => Ok(()),
+        Some(other) => {
+            Err(Problem::new(format!("Kafka has no version {other} of this file"), "write 1").under("version"))
+        }
+    }
+}
+
+/// Checks the list that a file must have under `key`.
+fn under_key<E, T>(
+    key: &str,
+    list: Option<ListOr<E, IgnoredAny>>,
+    check: impl FnOnce(Vec<E>) -> Result<T, Problem>,
+) -> Result<T, Problem> {
+    let checked = match list {
+        Some(ListOr::List(entries)) => check(entries),
+        Some(ListOr::Object(_)) => Err(Problem::new(
+            format!("`{key}` is a map, as in a topic's ZooKeeper node, and names no topic"),
+            "write a list of objects, each with its `topic`",
+        )),
+        None => Err(Problem::new(format!("the key `{key}` is missing"), "check that this is the file you meant")),
+    };
+    checked.map_err(|problem| problem.under(key))
+}
+
+/// Checks each entry of a list that may not be empty.
+fn each<E, T>(entries: Vec<E>, check: impl Fn(E) -> Result<T, Problem>) -> Result<Vec<T>, Problem> {
+    if entries.is_empty() {
+        return Err(Problem::new("the list is empty", "give it at least one entry"));
+    }
+    entries.into_iter().enumerate().map(|(at, entry)| check(entry).map_err(|problem| problem.under(at))).collect()
+}
+
+fn distinct(names: impl Iterator<Item = String>) -> Result<(), Problem> {
+    let mut seen = BTreeSet::new();
+    for (at, name) in names.enumerate() {
+        if let Some(name) = seen.replace(name) {
+            return Err(Problem::new(format!("{name} is listed twice"), "list it once").under(at));
+        }
+    }
+    Ok(())
+}
