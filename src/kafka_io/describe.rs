@@ -87,3 +87,61 @@ fn topic_id(name: &str) -> String {
     let bits = hash >> 1;
     (0..22).map(|at| char::from(DIGITS[(bits << (6 * at) >> 122) as usize])).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::input::Source;
+    use crate::kafka_io::import::{Options, import};
+
+    fn cluster(kafka: &str, controller: &str) -> Cluster {
+        let config = json!({
+            "follower.replication.throttled.replicas": "0:4",
+            "leader.replication.throttled.replicas": "0:1,0:2,0:3",
+            "min.insync.replicas": 2
+        });
+        let elr = if kafka == "4.3" { vec![5] } else { Vec::new() };
+        let partitions = json!([
+            {"partition": 0, "replicas": [4, 2, 3, 1], "leader": 1, "isr": [1, 2, 3], "adding": [4], "removing": [1]},
+            {"partition": 1, "replicas": [5], "leader": null, "isr": [], "elr": elr, "last_known_leader": elr.first()}
+        ]);
+        let topics = json!([{"name": "orders", "config": config, "partitions": partitions}]);
+        let file = json!({"kafka": kafka, "controller": controller, "brokers": {"count": 5}, "topics": topics});
+        Cluster::from_json(&file.to_string()).unwrap()
+    }
+
+    #[test]
+    fn the_newest_layout_matches_a_real_brokers() {
+        let id = topic_id("orders");
+        assert!(id.len() == 22 && id != topic_id("orderz"));
+        assert_eq!(
+            render(&cluster("4.3", "kraft")).replace(&id, "ID"),
+            "Topic: orders\tTopicId: ID\tPartitionCount: 2\tReplicationFactor: 3\tConfigs: \
+             leader.replication.throttled.replicas=0:1,0:2,0:3,min.insync.replicas=2,\
+             follower.replication.throttled.replicas=0:4\n\
+             \tTopic: orders\tPartition: 0\tLeader: 1\tReplicas: 4,2,3,1\tIsr: 1,2,3\
+             \tAdding Replicas: 4\tRemoving Replicas: 1\tElr: \tLastKnownElr: \n\
+             \tTopic: orders\tPartition: 1\tLeader: none\tReplicas: 5\tIsr: \tElr: 5\tLastKnownElr: 5\n"
+        );
+    }
+
+    #[test]
+    fn the_oldest_layout_is_tight_and_hides_moves() {
+        let text = render(&cluster("2.3", "zookeeper"));
+        assert!(text.starts_with("Topic:orders\tPartitionCount:2\tReplicationFactor:4\tConfigs:leader."));
+        assert!(text.ends_with("\tIsr: 1,2,3\n\tTopic: orders\tPartition: 1\tLeader: -1\tReplicas: 5\tIsr: \n"));
+    }
+
+    #[test]
+    fn what_is_printed_imports_to_the_same_state() {
+        for (kafka, controller) in [("2.6", "zookeeper"), ("3.5", "kraft"), ("3.9", "zookeeper"), ("4.3", "kraft")] {
+            let original = cluster(kafka, controller);
+            let sources = [Source::new("describe", render(&original))];
+            let copy = import(&sources, &Options::default()).unwrap().file.build(0).unwrap();
+            assert_eq!(copy.topics[0].config, original.topics[0].config);
+            assert_eq!([0, 1].map(|at| &copy.partition(at).state), [0, 1].map(|at| &original.partition(at).state));
+        }
+    }
+}

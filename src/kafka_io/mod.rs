@@ -2,4 +2,5 @@
 
 mod capture;
 pub(crate) mod describe;
+pub(crate) mod import;
 pub(crate) mod plan;

@@ -277,3 +277,87 @@ fn distinct(names: impl Iterator<Item = String>) -> Result<(), Problem> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::{Path, PathBuf};
+
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn forms() -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/forms")
+    }
+
+    fn form(name: &str) -> Source {
+        Source::read(&forms().join(name)).unwrap()
+    }
+
+    fn plan(text: &str) -> Result<Plan, InputError> {
+        read_plan(&Source::new("plan", text), Ok)
+    }
+
+    #[test]
+    fn every_form_gives_its_entries() {
+        let mut read = 0;
+        for path in forms().read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+            let Ok(reading) = Source::read(&path.with_extension("expect.json")) else { continue };
+            let (reading, source) = (reading.json::<Value>().unwrap(), Source::read(&path).unwrap());
+            let plain = |entry: Reassignment| Reassignment { log_dirs: Vec::new(), ..entry };
+            let (key, found) = match reading["kind"].as_str().unwrap() {
+                "plan" if !path.ends_with("plan-bare-array.json") => (
+                    "partitions",
+                    read_plan(&source, |plan| Ok(plan.partitions.into_iter().map(plain).map(|it| json!(it)).collect())),
+                ),
+                "election" => ("partitions", read_election(&source, |partitions| Ok(json!(partitions)))),
+                "topics" => ("topics", read_topics(&source, |topics| Ok(json!(topics)))),
+                _ => continue,
+            };
+            assert_eq!(found.unwrap(), reading[key], "{}", source.name);
+            read += 1;
+        }
+        assert_eq!(read, 7);
+    }
+
+    #[test]
+    fn files_that_are_not_plans_are_refused_with_the_cause() {
+        for (name, cause) in [
+            ("refuse-delete-records.json", "kafka-delete-records"),
+            ("refuse-empty-replicas.json", "tides-0 has an empty replica list"),
+            ("refuse-execute-output.txt", "the rollback"),
+            ("refuse-trailing-comma.json", "invalid JSON"),
+            ("refuse-znode-map.json", "ZooKeeper node"),
+            ("plan-bare-array.json", "a list"),
+            ("election-no-version.json", "has no `replicas`"),
+        ] {
+            let error = read_plan(&form(name), Ok).unwrap_err();
+            assert!(error.cause().contains(cause) && error.location().is_some(), "{error}");
+        }
+        assert!(read_election(&form("refuse-delete-records.json"), Ok).unwrap_err().cause().contains("delete-records"));
+    }
+
+    #[test]
+    fn a_faulty_entry_is_refused_at_its_line() {
+        for (fields, cause) in [
+            (r#""partition": 0, "replicas": [2]"#, "t-0 is listed twice"),
+            (r#""partition": 1, "replicas": [2, 2]"#, "broker 2 is listed twice"),
+            (r#""partition": 1, "replicas": [2], "log_dirs": []"#, "0 items for 1 replica"),
+            (r#""partition": 1, "replicas": [2], "logdirs": ["/a"]"#, "unknown key `logdirs`"),
+            (r#""partition": "1", "replicas": [2]"#, "string"),
+        ] {
+            let first = r#"{"topic": "t", "partition": 0, "replicas": [1], "note": "ignored"}"#;
+            let error = plan(&format!("{{\"partitions\": [{first},\n{{\"topic\": \"t\", {fields}}}\n]}}")).unwrap_err();
+            assert!(error.cause().contains(cause) && error.location() == Some(("plan", 2)), "{error}");
+        }
+        assert!(plan(r#"{"partitions": []}"#).unwrap_err().cause().contains("empty"));
+        assert!(plan(r#"{"version": 2}"#).unwrap_err().cause().contains("no version 2"));
+        assert!(plan(&form("plan-version-last.json").text.repeat(2)).unwrap_err().cause().contains("second JSON"));
+    }
+
+    #[test]
+    fn the_callers_problem_is_placed_in_the_proposal() {
+        let refuse = |_| Err::<(), _>(Problem::new("unknown broker", "").under("partitions/1/replicas/0"));
+        assert_eq!(read_plan(&form("generate-new.txt"), refuse).unwrap_err().location().unwrap().1, 5);
+    }
+}

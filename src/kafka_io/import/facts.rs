@@ -1,0 +1,286 @@
+//! What the files say, and where they say it. Two statements that disagree never both get in.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+
+use smallvec::SmallVec;
+
+use crate::cluster::BrokerId;
+use crate::input::{InputError, Source};
+use crate::units::{Bytes, Rate};
+
+pub(super) const SAVE_AGAIN: &str = "save the tool's output again, straight to a file with `>`";
+
+/// A part of an input's text.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
+    pub source: &'a Source,
+    pub text: &'a str,
+}
+
+pub(super) struct Stated<'a, T> {
+    pub value: T,
+    pub place: Place<'a>,
+}
+
+#[derive(Default)]
+pub(super) struct Facts<'a> {
+    pub topics: BTreeMap<String, TopicFacts<'a>>,
+    /// Only brokers that some tool names as such. Others appear in replica lists alone.
+    pub brokers: BTreeMap<BrokerId, BrokerFacts<'a>>,
+    /// For each tool that lists every live broker, those it listed.
+    pub rosters: BTreeMap<&'static str, Roster<'a>>,
+    pub settings: BTreeMap<Entity, Settings<'a>>,
+    /// The lines of `kafka-reassign-partitions --list`.
+    pub moves: Vec<Stated<'a, Move>>,
+    /// The oldest layout of `kafka-topics` that was seen.
+    pub layout: Option<Layout>,
+    /// Some output could only have come from a cluster that runs with ZooKeeper.
+    pub zookeeper: bool,
+    /// Some listing shows no sign of being narrowed to chosen topics.
+    pub all_topics: bool,
+    pub future_copies: usize,
+    /// Why a file that was recognised gave no partitions.
+    pub no_partitions: Option<InputError>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Default)]
+pub(super) struct TopicFacts<'a> {
+    pub id: Option<Stated<'a, String>>,
+    pub partition_count: Option<Stated<'a, usize>>,
+    pub rows: BTreeMap<u32, Row<'a>>,
+    pub logs: BTreeMap<u32, SmallVec<[Log<'a>; 3]>>,
+    /// By partition; `None` is the whole topic.
+    pub rates: BTreeMap<Option<u32>, Stated<'a, Rate>>,
+}
+
+/// A partition's line in a listing. A list that the tool does not print is empty.
+pub(super) struct Row<'a> {
+    pub place: Place<'a>,
+    pub leader: Option<BrokerId>,
+    pub replicas: Vec<BrokerId>,
+    pub isr: Vec<BrokerId>,
+    pub adding: Vec<BrokerId>,
+    pub removing: Vec<BrokerId>,
+    pub elr: Vec<BrokerId>,
+    pub last_known_elr: Vec<BrokerId>,
+    pub offline: Vec<BrokerId>,
+}
+
+/// One replica's log on disk.
+pub(super) struct Log<'a> {
+    pub place: Place<'a>,
+    pub broker: BrokerId,
+    /// A position in the broker's `log_dirs`.
+    pub dir: usize,
+    pub size: Bytes,
+}
+
+pub(super) struct Move {
+    pub topic: String,
+    pub partition: u32,
+    pub replicas: Vec<BrokerId>,
+    pub adding: Vec<BrokerId>,
+    pub removing: Vec<BrokerId>,
+}
+
+#[derive(Default)]
+pub(super) struct BrokerFacts<'a> {
+    pub rack: Option<Stated<'a, Option<String>>>,
+    /// Where it is listed as live, or answers a request.
+    pub live: Option<Place<'a>>,
+    pub fenced: Option<Place<'a>>,
+    /// Empty unless it answered `kafka-log-dirs`.
+    pub log_dirs: Vec<LogDir>,
+}
+
+pub(super) struct LogDir {
+    pub path: String,
+    pub failed: bool,
+}
+
+pub(super) struct Roster<'a> {
+    pub place: Place<'a>,
+    pub ids: BTreeSet<BrokerId>,
+    /// The format shows that no broker was cut from the list.
+    pub proven_whole: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Entity {
+    /// The defaults for every broker.
+    Cluster,
+    Broker(BrokerId),
+    Topic(String),
+}
+
+#[derive(Default)]
+pub(super) struct Settings<'a> {
+    pub values: BTreeMap<String, Stated<'a, String>>,
+    /// The keys in `values` that only repeat Kafka's built-in default.
+    pub defaults: BTreeSet<String>,
+    pub left_out: BTreeSet<String>,
+    /// They come from `--all`, so they include the static ones.
+    pub all: bool,
+}
+
+/// The layouts of `kafka-topics --describe`, oldest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Layout {
+    TightHeader,
+    NoTopicId,
+    NoElr,
+    ElrUnavailable,
+    Current,
+}
+
+impl Place<'_> {
+    pub fn error(self, cause: impl Into<String>, remedy: impl Into<String>) -> InputError {
+        self.source.error_at(self.source.span_of(self.text.trim()), cause, remedy)
+    }
+
+    /// `describe.txt:12`. It counts lines, so it is for messages only.
+    pub fn name(self) -> String {
+        let before = &self.source.text[..self.source.span_of(self.text).start];
+        format!("{}:{}", self.source.name, before.matches('\n').count() + 1)
+    }
+
+    /// This place says `here` of `subject`, and `other` says `there`.
+    pub fn conflict(self, other: Place, subject: &str, here: &str, there: &str) -> InputError {
+        self.error(
+            format!("the inputs disagree on {subject}: {here} here, but {there} at {}", other.name()),
+            "they were saved at different times or from different clusters; save them again together, or leave one out",
+        )
+    }
+}
+
+impl<'a, T: PartialEq> Stated<'a, T> {
+    /// Puts this in `slot`, unless that holds something else.
+    pub fn settle(self, slot: &mut Option<Self>, subject: &str, show: fn(&T) -> String) -> Result<(), InputError> {
+        match slot {
+            Some(known) if known.value != self.value => {
+                Err(self.place.conflict(known.place, subject, &show(&self.value), &show(&known.value)))
+            }
+            _ => {
+                slot.get_or_insert(self);
+                Ok(())
+            }
+        }
+    }
+}
+
+impl<'a> Row<'a> {
+    pub fn new(place: Place<'a>, leader: Option<BrokerId>, replicas: Vec<BrokerId>, isr: Vec<BrokerId>) -> Self {
+        let [adding, removing, elr, last_known_elr, offline] = Default::default();
+        Self { place, leader, replicas, isr, adding, removing, elr, last_known_elr, offline }
+    }
+
+    /// Takes in a second listing of the partition `name`, which may have more columns or fewer.
+    fn merge(&mut self, other: Self, name: &str) -> Result<(), InputError> {
+        let (here, there) = (other.place, self.place);
+        let differ = |what: &str, new: &[BrokerId], old: &[BrokerId]| {
+            let show = |ids: &[BrokerId]| match ids {
+                [] => "none".into(),
+                _ => ids.iter().map(u32::to_string).collect::<Vec<_>>().join(","),
+            };
+            Err(here.conflict(there, &format!("the {what} of {name}"), &show(new), &show(old)))
+        };
+        let same = |a: &[BrokerId], b: &[BrokerId]| BTreeSet::from_iter(a) == BTreeSet::from_iter(b);
+        if other.replicas != self.replicas {
+            return differ("replicas", &other.replicas, &self.replicas);
+        }
+        if other.leader != self.leader {
+            return differ("leader", other.leader.as_slice(), self.leader.as_slice());
+        }
+        if !same(&other.isr, &self.isr) {
+            return differ("ISR", &other.isr, &self.isr);
+        }
+        // The order of an ISR means nothing, and must not depend on which file came first.
+        if other.isr < self.isr {
+            self.isr = other.isr;
+        }
+        for (what, new, old) in [
+            ("adding replicas", other.adding, &mut self.adding),
+            ("removing replicas", other.removing, &mut self.removing),
+            ("ELR", other.elr, &mut self.elr),
+            ("last known ELR", other.last_known_elr, &mut self.last_known_elr),
+            ("offline replicas", other.offline, &mut self.offline),
+        ] {
+            if old.is_empty() {
+                *old = new;
+            } else if !new.is_empty() && !same(&new, old) {
+                return differ(what, &new, old);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Facts<'a> {
+    pub fn topic(&mut self, name: &str) -> &mut TopicFacts<'a> {
+        self.topics.entry(name.to_owned()).or_default()
+    }
+
+    /// The topics that have partition rows, in name order.
+    pub fn listed_topics(&self) -> impl Iterator<Item = (&str, &TopicFacts<'a>)> {
+        self.topics.iter().filter(|(_, topic)| !topic.rows.is_empty()).map(|(name, topic)| (name.as_str(), topic))
+    }
+
+    pub fn add_row(&mut self, topic: &str, partition: u32, row: Row<'a>) -> Result<(), InputError> {
+        match self.topic(topic).rows.entry(partition) {
+            Entry::Occupied(mut known) => known.get_mut().merge(row, &format!("{topic}-{partition}")),
+            Entry::Vacant(slot) => {
+                slot.insert(row);
+                Ok(())
+            }
+        }
+    }
+
+    pub fn add_partition_count(&mut self, topic: &str, count: usize, place: Place<'a>) -> Result<(), InputError> {
+        let subject = format!("the number of partitions of `{topic}`");
+        Stated { value: count, place }.settle(&mut self.topic(topic).partition_count, &subject, usize::to_string)
+    }
+
+    /// `null` is how the tools print that a broker has no rack.
+    pub fn add_rack(&mut self, id: BrokerId, rack: &str, place: Place<'a>) -> Result<(), InputError> {
+        let value = (!["null", ""].contains(&rack)).then(|| rack.to_owned());
+        let show = |rack: &Option<String>| rack.as_ref().map_or("none".into(), |rack| format!("`{rack}`"));
+        let slot = &mut self.brokers.entry(id).or_default().rack;
+        Stated { value, place }.settle(slot, &format!("the rack of broker {id}"), show)
+    }
+
+    pub fn add_live(&mut self, id: BrokerId, place: Place<'a>) -> &mut BrokerFacts<'a> {
+        let broker = self.brokers.entry(id).or_default();
+        broker.live.get_or_insert(place);
+        broker
+    }
+
+    pub fn roster(&mut self, tool: &'static str, place: Place<'a>) -> &mut Roster<'a> {
+        self.rosters.entry(tool).or_insert_with(|| Roster { place, ids: BTreeSet::new(), proven_whole: false })
+    }
+
+    pub fn saw_layout(&mut self, layout: Layout) {
+        self.layout = Some(self.layout.map_or(layout, |seen| seen.min(layout)));
+    }
+
+    /// Marks the rows that `--list` says are moving. Call it once every file has been read.
+    pub fn apply_moves(&mut self) -> Result<(), InputError> {
+        for Stated { value: moving, place } in std::mem::take(&mut self.moves) {
+            let name = format!("{}-{}", moving.topic, moving.partition);
+            match self.topic(&moving.topic).rows.get_mut(&moving.partition) {
+                Some(row) => {
+                    let listed = Row::new(place, row.leader, moving.replicas, row.isr.clone());
+                    row.merge(Row { adding: moving.adding, removing: moving.removing, ..listed }, &name)?;
+                }
+                None => {
+                    return Err(place.error(
+                        format!("kafka-reassign-partitions --list gives no leader or ISR, and no listing has {name}"),
+                        "add the output of kafka-topics --describe for every topic",
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+}

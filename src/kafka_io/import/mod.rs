@@ -1,0 +1,161 @@
+//! Merges the saved output of Kafka's tools into a cluster file.
+//!
+//! [`read`] turns text into [`facts`], refusing any that contradict each other. The other modules
+//! infer from the facts what no tool prints, and say so in a warning wherever they had to guess.
+
+mod coverage;
+mod facts;
+mod liveness;
+mod rates;
+mod read;
+mod release;
+mod settings;
+mod sizes;
+
+use super::capture::tidy;
+use crate::cluster::release::{Controller, Release, Version};
+use crate::cluster::{Cluster, Presence};
+use crate::cluster_file::{BrokerEntry, ClusterFile, FormatVersion, LogDirEntry, PartitionEntry, TopicEntry};
+use crate::input::{InputError, ListOr, Problem, Source};
+use crate::random::DEFAULT_SEED;
+use crate::units::{Bytes, Rate, counted};
+use facts::{Facts, Row};
+
+/// What the user supplies because no tool prints it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    pub kafka: Option<Version>,
+    pub controller: Option<Controller>,
+    pub broker_defaults: BrokerEntry,
+    pub consumer_groups: Option<u32>,
+}
+
+pub(crate) struct Imported {
+    /// It is known to build.
+    pub file: ClusterFile,
+    pub warnings: Vec<String>,
+    /// Sentences that say what was found.
+    pub summary: Vec<String>,
+}
+
+/// Reads `sources`, whose order does not matter.
+pub(crate) fn import(sources: &[Source], options: &Options) -> Result<Imported, InputError> {
+    let release = Release::new(options.kafka, options.controller)
+        .map_err(|problem| InputError::new(problem.cause, problem.remedy))?;
+    let sources: Vec<_> = sources.iter().map(tidy).collect();
+    let mut facts = Facts::default();
+    for source in &sources {
+        read::read(source, &mut facts)?;
+    }
+    facts.apply_moves()?;
+    let mut warnings = std::mem::take(&mut facts.warnings);
+    let whole = coverage::check(&facts, &mut warnings)?;
+    release::advise(&facts, options, release, &mut warnings);
+
+    let mut brokers = broker_entries(&facts, whole, &mut warnings)?;
+    let mut topics = topic_entries(&facts, options);
+    sizes::assign(&facts, &mut topics, &mut warnings);
+    let (config, left_out) = settings::assign(&facts, &mut brokers, &mut topics, &mut warnings);
+    rates::assign(&facts, &mut topics, &mut warnings);
+    let file = ClusterFile {
+        version: FormatVersion,
+        kafka: options.kafka,
+        controller: options.controller,
+        config,
+        load: Default::default(),
+        broker_defaults: options.broker_defaults.clone(),
+        brokers: ListOr::List(brokers),
+        topics,
+    };
+    let cluster = file.build(DEFAULT_SEED).map_err(|problem| locate(problem, &file, &facts))?;
+    Ok(Imported { file, warnings, summary: summary(&cluster, left_out) })
+}
+
+fn broker_entries(facts: &Facts, whole: bool, warnings: &mut Vec<String>) -> Result<Vec<BrokerEntry>, InputError> {
+    let entry = |(id, presence)| {
+        let mut entry =
+            BrokerEntry { id: Some(id), state: (presence == Presence::Down).then_some(presence), ..Default::default() };
+        if let Some(known) = facts.brokers.get(&id) {
+            let dirs = known.log_dirs.iter();
+            let dirs = dirs.map(|dir| LogDirEntry { path: dir.path.clone(), disk: None, failed: dir.failed });
+            let mut dirs: Vec<_> = dirs.collect();
+            dirs.sort_by(|a, b| a.path.cmp(&b.path));
+            entry.log_dirs = (!dirs.is_empty()).then_some(dirs);
+            entry.rack = known.rack.as_ref().and_then(|rack| rack.value.clone());
+        }
+        entry
+    };
+    let brokers: Vec<_> = liveness::judge(facts, whole, warnings)?.into_iter().map(entry).collect();
+    coverage::check_racks(facts, &brokers, warnings);
+    Ok(brokers)
+}
+
+fn topic_entries(facts: &Facts, options: &Options) -> Vec<TopicEntry> {
+    let partition = |(&partition, row): (&u32, &Row)| {
+        let list = |ids: &[_]| (!ids.is_empty()).then(|| ids.to_vec());
+        PartitionEntry {
+            partition,
+            replicas: row.replicas.clone(),
+            leader: Some(row.leader),
+            isr: Some(row.isr.clone()),
+            adding: list(&row.adding),
+            removing: list(&row.removing),
+            elr: list(&row.elr),
+            last_known_leader: row.last_known_elr.first().copied().filter(|_| row.isr.is_empty()),
+            ..PartitionEntry::default()
+        }
+    };
+    let topics = facts.listed_topics().map(|(name, topic)| TopicEntry {
+        name: name.to_owned(),
+        consumer_groups: options.consumer_groups,
+        partitions: Some(topic.rows.iter().map(partition).collect()),
+        ..TopicEntry::default()
+    });
+    topics.collect()
+}
+
+/// Traces a fault in the merged file back to the row or the option that it came from.
+fn locate(problem: Problem, file: &ClusterFile, facts: &Facts) -> InputError {
+    let path: Vec<&str> = problem.pointer.split('/').skip(1).collect();
+    let (topic, row) = match path[..] {
+        ["topics", _, "consumer_groups"] => return InputError::new(problem.cause, "correct --consumer-groups"),
+        ["broker_defaults", key] => {
+            return InputError::new(problem.cause, format!("correct --{}, or leave it out", key.replace('_', "-")));
+        }
+        ["topics", topic, "partitions", row, ..] => (topic, row),
+        ["topics", topic, ..] => (topic, "0"),
+        _ => return InputError::new(problem.cause, problem.remedy),
+    };
+    let position = |text: &str| text.parse::<usize>().expect("a pointer into a list is a number");
+    let row = facts.topics[&file.topics[position(topic)].name].rows.values().nth(position(row));
+    row.expect("every entry comes from a row").place.error(problem.cause, facts::SAVE_AGAIN)
+}
+
+fn summary(cluster: &Cluster, settings_left_out: usize) -> Vec<String> {
+    let partitions = &cluster.partitions;
+    let size = Bytes(partitions.iter().fold(0, |sum, partition| sum.saturating_add(partition.size.0)));
+    let rate = Rate(partitions.iter().map(|partition| partition.write_rate.0).sum());
+    let mut lines = vec![format!(
+        "Imported {}, {} and {}: {size} in one copy, written at {rate}.",
+        counted(cluster.brokers.len(), "broker"),
+        counted(cluster.topics.len(), "topic"),
+        counted(partitions.len(), "partition"),
+    )];
+    let states = || partitions.iter().map(|partition| &partition.state);
+    let behind = states().filter(|state| state.original().iter().any(|broker| !state.isr.contains(broker)));
+    let troubles = [
+        (cluster.brokers.iter().filter(|broker| broker.presence == Presence::Down).count(), "broker", "down"),
+        (states().filter(|state| state.leader.is_none()).count(), "partition", "offline"),
+        (behind.count(), "partition", "under-replicated"),
+        (states().filter(|state| state.moving).count(), "partition", "being reassigned"),
+    ];
+    let troubles = troubles.iter().filter(|(count, ..)| *count > 0);
+    let troubles: Vec<_> = troubles.map(|&(count, noun, state)| format!("{} {state}", counted(count, noun))).collect();
+    if !troubles.is_empty() {
+        lines.push(format!("It starts with {}.", troubles.join(", ")));
+    }
+    if settings_left_out > 0 {
+        lines.push(format!("Left out {}: defaults, secrets or not modelled.", counted(settings_left_out, "setting")));
+    }
+    lines
+}

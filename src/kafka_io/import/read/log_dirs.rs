@@ -1,0 +1,96 @@
+//! Reads the JSON of `kafka-log-dirs --describe`.
+
+use serde::Deserialize;
+
+use super::{Reader, parse_json, topic_partition};
+use crate::cluster::BrokerId;
+use crate::input::InputError;
+use crate::kafka_io::import::facts::{Log, LogDir, Place, SAVE_AGAIN};
+use crate::units::Bytes;
+
+#[derive(Deserialize)]
+struct Report<'a> {
+    #[serde(borrow)]
+    brokers: Option<Vec<BrokerReport<'a>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct BrokerReport<'a> {
+    broker: BrokerId,
+    #[serde(borrow)]
+    log_dirs: Vec<DirReport<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct DirReport<'a> {
+    log_dir: String,
+    error: Option<String>,
+    #[serde(borrow)]
+    partitions: Vec<LogReport<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct LogReport<'a> {
+    partition: &'a str,
+    size: Bytes,
+    #[serde(default)]
+    is_future: bool,
+}
+
+impl<'a> Reader<'a, '_> {
+    pub(super) fn log_dirs(&mut self, place: Place<'a>) -> Result<(), InputError> {
+        let brokers = match parse_json::<Report>(place)?.brokers {
+            Some(brokers) => brokers,
+            // The entry of one broker, as `jq '.brokers[]'` leaves it.
+            None => vec![parse_json(place)?],
+        };
+        for BrokerReport { broker, log_dirs } in brokers {
+            for DirReport { log_dir, error, partitions } in log_dirs {
+                let dir = self.directory(broker, log_dir, error.is_some_and(|error| !error.is_empty()), place);
+                for log in partitions {
+                    if log.is_future {
+                        self.facts.future_copies += 1;
+                    } else {
+                        self.log(Log { place: self.place(log.partition), broker, dir, size: log.size })?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The directory's position among its broker's.
+    fn directory(&mut self, broker: BrokerId, path: String, failed: bool, place: Place<'a>) -> usize {
+        if failed {
+            self.facts.warnings.push(format!("the log directory {path} of broker {broker} has failed."));
+        }
+        let dirs = &mut self.facts.add_live(broker, place).log_dirs;
+        let at = dirs.iter().position(|dir| dir.path == path).unwrap_or_else(|| {
+            dirs.push(LogDir { path, failed });
+            dirs.len() - 1
+        });
+        dirs[at].failed |= failed;
+        at
+    }
+
+    fn log(&mut self, log: Log<'a>) -> Result<(), InputError> {
+        let name = log.place.text;
+        let (topic, partition) = topic_partition(name).map_err(|cause| log.place.error(cause, SAVE_AGAIN))?;
+        let logs = self.facts.topic(topic).logs.entry(partition).or_default();
+        let Some(known) = logs.iter().find(|known| known.broker == log.broker) else {
+            logs.push(log);
+            return Ok(());
+        };
+        if (known.dir, known.size) == (log.dir, log.size) {
+            return Ok(());
+        }
+        let (there, size, dir) = (known.place, known.size, known.dir);
+        let dirs = &self.facts.brokers[&log.broker].log_dirs;
+        let show = |size: Bytes, dir: usize| format!("{} bytes in {}", size.0, dirs[dir].path);
+        let subject = format!("the log of {name} on broker {}", log.broker);
+        Err(log.place.conflict(there, &subject, &show(log.size, log.dir), &show(size, dir)))
+    }
+}

@@ -1,0 +1,203 @@
+//! Reads write rates from a table with the columns `topic`, `write_rate` and optionally `partition`.
+
+use super::numbers::Notation;
+use super::{Kind, Reader, classify, number};
+use crate::input::InputError;
+use crate::kafka_io::capture::{Lines, pattern};
+use crate::kafka_io::import::facts::{Place, Stated};
+use crate::units::{QuantityError, Rate, counted};
+
+/// A space stands for tabs that were lost in copying.
+const DELIMITERS: [u8; 5] = *b",;\t| ";
+const PLAIN_NUMBERS: &str = "write the number without grouping, and with a point for decimals";
+
+/// What a header line says.
+struct Columns {
+    delimiter: u8,
+    count: usize,
+    topic: usize,
+    partition: Option<usize>,
+    rate: usize,
+    /// As in `write_rate (MB/s)`.
+    unit: Option<String>,
+}
+
+struct Record<'a> {
+    place: Place<'a>,
+    cells: Vec<String>,
+}
+
+pub(super) fn recognises(line: &str) -> bool {
+    Columns::of(line).is_some()
+}
+
+impl<'a> Reader<'a, '_> {
+    /// Reads from the header at `header` to the end of the file, or to the next tool's output.
+    pub(super) fn rate_table(&mut self, header: Place<'a>) -> Result<(), InputError> {
+        let columns = Columns::of(header.text).expect("the line was recognised as a header");
+        columns.check(header)?;
+        self.lines.next();
+        let body = self.lines.rest;
+        let in_table = |line: &str| line.starts_with('#') || matches!(classify(line), None | Some(Kind::ToolError));
+        while self.lines.next_if(in_table).is_some() {}
+        let records = columns.records(self.place(&body[..body.len() - self.lines.rest.len()]))?;
+        if records.is_empty() {
+            return Err(header.error("the table of write rates has no rows", "add a row for each topic"));
+        }
+        // Semicolons are the delimiter where the comma marks decimals and the point groups thousands.
+        let notation = Notation::of(records.iter().map(|record| record.cell(columns.rate)), columns.delimiter != b';');
+        for record in &records {
+            let partition = columns.partition.map(|at| record.cell(at)).filter(|cell| !cell.is_empty());
+            let partition = partition.map(|cell| number("a partition number", cell.strip_suffix(".0").unwrap_or(cell)));
+            let partition = partition.transpose().map_err(|cause| {
+                record.place.error(cause, "give a whole number, or leave the cell empty for the whole topic")
+            })?;
+            let rate = Stated { value: columns.rate_of(record, &notation)?, place: record.place };
+            self.add_rate(record.cell(columns.topic), partition, rate)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_rate(
+        &mut self,
+        topic: &str,
+        partition: Option<u32>,
+        rate: Stated<'a, Rate>,
+    ) -> Result<(), InputError> {
+        let rates = &mut self.facts.topic(topic).rates;
+        if let Some((_, other)) = rates.first_key_value().filter(|(known, _)| known.is_some() != partition.is_some()) {
+            let cause =
+                format!("`{topic}` has a write rate both as a whole and by partition (see {})", other.place.name());
+            return Err(rate.place.error(cause, "keep the topic's total or the partitions' own rates"));
+        }
+        // Two different rows with one rate may each be a broker's share, so only a true repeat passes.
+        let repeats = |known: &Stated<Rate>| {
+            let elsewhere = !std::ptr::eq(known.place.source, rate.place.source);
+            known.value == rate.value && (elsewhere || known.place.text == rate.place.text)
+        };
+        if let Some(known) = rates.get(&partition).filter(|known| !repeats(known)) {
+            let name = partition.map_or(format!("`{topic}`"), |partition| format!("{topic}-{partition}"));
+            let cause = format!(
+                "{name} has two write rates: {} here, and {} at {}",
+                rate.value,
+                known.value,
+                known.place.name()
+            );
+            return Err(rate.place.error(cause, "keep one; if each is a broker's share, add them up"));
+        }
+        rates.insert(partition, rate);
+        Ok(())
+    }
+}
+
+impl Record<'_> {
+    fn cell(&self, at: usize) -> &str {
+        self.cells.get(at).map_or("", String::as_str)
+    }
+}
+
+/// A heading without its case, punctuation or anything in brackets.
+fn plain_heading(heading: &str) -> String {
+    heading
+        .chars()
+        .take_while(|c| !"([".contains(*c))
+        .filter(char::is_ascii_alphanumeric)
+        .collect::<String>()
+        .to_lowercase()
+}
+
+/// The cells of each record in `text`, after the offset at which it starts.
+fn split(text: &str, delimiter: u8) -> Vec<(usize, Vec<String>)> {
+    let mut builder = csv::ReaderBuilder::new();
+    let reader = builder.has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes());
+    let record = |record: csv::StringRecord| {
+        let cells = record.iter().filter(|cell| delimiter != b' ' || !cell.is_empty());
+        let cells = cells.map(|cell| cell.trim().trim_matches(['"', '\'', '“', '”']).trim().to_owned());
+        (record.position().map_or(0, |position| position.byte() as usize), cells.collect())
+    };
+    // Text in memory, with rows of any length, cannot fail to be read.
+    reader.into_records().flatten().map(record).collect()
+}
+
+impl Columns {
+    fn of(line: &str) -> Option<Self> {
+        let heading = pattern!(r"(?i)write[ _.-]?rate").find(line)?;
+        let line = line.replacen(heading.as_str(), "write_rate", 1).replace("write_rate (", "write_rate(");
+        DELIMITERS.into_iter().find_map(|delimiter| {
+            let (_, cells) = split(&line, delimiter).pop()?;
+            let column = |name: &str| cells.iter().position(|cell| plain_heading(cell) == name);
+            let (topic, rate) = (column("topic").or(column("topicname"))?, column("writerate")?);
+            let partition = ["partition", "partitionid", "partitionnumber"].into_iter().find_map(column);
+            let unit = pattern!(r"[(\[](.*)[)\]]").captures(&cells[rate]).map(|unit| unit[1].replace(" per ", "/"));
+            // Between spaces, any other word makes it a title or a sentence.
+            let is_header = delimiter != b' ' || cells.len() == 2 + usize::from(partition.is_some());
+            is_header.then_some(Self { delimiter, count: cells.len(), topic, partition, rate, unit })
+        })
+    }
+
+    fn check(&self, header: Place) -> Result<(), InputError> {
+        let cells = split(header.text, self.delimiter).pop().unwrap_or_default().1;
+        let headings: Vec<_> = cells.iter().map(|cell| plain_heading(cell)).collect();
+        let is_unit = |heading: &String| ["unit", "units"].contains(&heading.as_str());
+        if headings.iter().any(is_unit) {
+            return Err(header.error("a column of units is not read", "put each unit after its rate, as in 3 MB/s"));
+        }
+        match ["topic", "partition", "writerate"]
+            .iter()
+            .find(|name| headings.iter().filter(|it| it == name).count() > 1)
+        {
+            Some(_) => Err(header.error("two columns have the same name", "keep one of them")),
+            None => Ok(()),
+        }
+    }
+
+    /// The rows that state a rate.
+    fn records<'a>(&self, body: Place<'a>) -> Result<Vec<Record<'a>>, InputError> {
+        let (mut records, unbalanced) = (Vec::new(), body.text.matches('"').count() % 2 == 1);
+        for (offset, mut cells) in split(body.text, self.delimiter) {
+            let line = Lines::new(body.text[offset..].trim_start_matches('\n')).peek().unwrap_or(body.text);
+            let has_unit = cells.len() > self.count && cells[self.rate + 1].starts_with(char::is_alphabetic);
+            if self.delimiter == b' ' && has_unit {
+                let unit = cells.remove(self.rate + 1);
+                cells[self.rate] += &unit;
+            }
+            let record = Record { place: Place { text: line, ..body }, cells };
+            if record.cells.iter().any(|cell| cell.contains('\n')) && unbalanced {
+                return Err(record.place.error("a quote in this row is not closed", "close it, or remove it"));
+            }
+            if self.states_rate(&record)? {
+                records.push(record);
+            }
+        }
+        Ok(records)
+    }
+
+    /// False for comments, rules, footnotes and topics whose rate is left blank.
+    fn states_rate(&self, record: &Record) -> Result<bool, InputError> {
+        let (line, topic) = (record.place.text, record.cell(self.topic));
+        let is_footnote = record.cells.len() == 1 && pattern!(r"^[^,;\t]* \p{L}+[ :][^,;\t]*$|^\S+: ").is_match(line);
+        if line.starts_with('#') || !line.contains(char::is_alphanumeric) || is_footnote {
+            return Ok(false);
+        }
+        if record.cells.len() <= self.rate.max(self.topic)
+            || record.cells.iter().skip(self.count).any(|cell| !cell.is_empty())
+        {
+            let cause =
+                format!("this row has {}, but the header has {}", counted(record.cells.len(), "cell"), self.count);
+            return Err(record.place.error(cause, format!("give one cell for each column; {PLAIN_NUMBERS}")));
+        }
+        if topic.is_empty() && !record.cell(self.rate).is_empty() {
+            return Err(record.place.error("this rate has no topic", "name the topic on every row, and remove totals"));
+        }
+        Ok(!record.cell(self.rate).is_empty())
+    }
+
+    fn rate_of(&self, record: &Record, notation: &Notation) -> Result<Rate, InputError> {
+        let mut text =
+            notation.plain(record.cell(self.rate)).map_err(|cause| record.place.error(cause, PLAIN_NUMBERS))?;
+        if let Some(unit) = self.unit.as_ref().filter(|_| text.parse::<f64>().is_ok()) {
+            text = format!("{text} {unit}");
+        }
+        text.parse().map_err(|QuantityError { cause, remedy }| record.place.error(cause, remedy))
+    }
+}

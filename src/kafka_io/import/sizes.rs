@@ -1,0 +1,136 @@
+//! Each partition's size, lag and log directories, from the logs that `kafka-log-dirs` reports.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::facts::{Facts, Log, LogDir};
+use super::liveness::named;
+use crate::cluster::BrokerId;
+use crate::cluster_file::{PartitionEntry, TopicEntry};
+use crate::units::{Bytes, counted, listed};
+
+/// What the reports leave open.
+#[derive(Default)]
+struct Gaps {
+    unsized_partitions: Vec<String>,
+    /// Brokers with a replica outside the ISR whose log was not seen.
+    unknown_lag: BTreeSet<BrokerId>,
+    /// Logs on brokers that the listing does not name as replicas.
+    strays: Vec<String>,
+}
+
+pub(super) fn assign(facts: &Facts, topics: &mut [TopicEntry], warnings: &mut Vec<String>) {
+    if facts.brokers.values().all(|broker| broker.log_dirs.is_empty()) {
+        warnings.push(
+            "NO SIZES: every partition is empty, so moves take no time and durations will be far too short. \
+             Add the output of kafka-log-dirs --describe."
+                .into(),
+        );
+        return;
+    }
+    let mut gaps = Gaps::default();
+    for TopicEntry { name, partitions, .. } in topics {
+        let logs = &facts.topics[name.as_str()].logs;
+        for entry in partitions.iter_mut().flatten() {
+            let logs = logs.get(&entry.partition).map_or(&[][..], |logs| logs);
+            let strays = logs.iter().filter(|log| !entry.replicas.contains(&log.broker));
+            gaps.strays.extend(strays.map(|log| format!("{name}-{} on broker {}", entry.partition, log.broker)));
+            entry.size = size(entry, logs);
+            entry.log_dirs = directories(facts, entry, logs);
+            match entry.size {
+                Some(size) => entry.lag = lag(facts, entry, size, logs, &mut gaps),
+                None => gaps.unsized_partitions.push(format!("{name}-{}", entry.partition)),
+            }
+        }
+    }
+    gaps.report(facts.future_copies, warnings);
+}
+
+/// The leader's log, else the largest replica's. A stray log counts only if nothing else is known.
+fn size(entry: &PartitionEntry, logs: &[Log]) -> Option<Bytes> {
+    let rank = |log: &&Log| (entry.leader == Some(Some(log.broker)), entry.replicas.contains(&log.broker), log.size);
+    logs.iter().max_by_key(rank).map(|log| log.size)
+}
+
+fn dirs_of<'f>(facts: &'f Facts, id: BrokerId) -> &'f [LogDir] {
+    facts.brokers.get(&id).map_or(&[], |broker| &broker.log_dirs)
+}
+
+fn lag(
+    facts: &Facts,
+    entry: &PartitionEntry,
+    size: Bytes,
+    logs: &[Log],
+    gaps: &mut Gaps,
+) -> Option<BTreeMap<BrokerId, Bytes>> {
+    let within = |list: &Option<Vec<BrokerId>>, id| list.iter().flatten().any(|&member| member == id);
+    let mut lag = BTreeMap::new();
+    for &id in entry.replicas.iter().filter(|&&id| !within(&entry.isr, id)) {
+        let (dirs, adding) = (dirs_of(facts, id), within(&entry.adding, id));
+        let all_dirs_seen = !dirs.is_empty() && dirs.iter().all(|dir| !dir.failed);
+        let lacks = match logs.iter().find(|log| log.broker == id) {
+            Some(log) => size.0.saturating_sub(log.size.0),
+            None if adding || all_dirs_seen => size.0,
+            None => {
+                gaps.unknown_lag.insert(id);
+                continue;
+            }
+        };
+        // An adding replica with no lag would be taken as empty, so one that has it all lacks a byte.
+        let lacks = lacks.max(u64::from(adding)).min(size.0);
+        if lacks > 0 {
+            lag.insert(id, Bytes(lacks));
+        }
+    }
+    (!lag.is_empty()).then_some(lag)
+}
+
+/// Where each replica lies, on brokers that have a choice. A failed directory lists no logs, so a
+/// replica that is missing from the others is in it.
+fn directories(facts: &Facts, entry: &PartitionEntry, logs: &[Log]) -> Option<BTreeMap<BrokerId, String>> {
+    let directory = |&id: &BrokerId| {
+        let dirs = Some(dirs_of(facts, id)).filter(|dirs| dirs.len() > 1)?;
+        let dir = match logs.iter().find(|log| log.broker == id) {
+            Some(log) => &dirs[log.dir],
+            None if [&entry.isr, &entry.adding].into_iter().flatten().flatten().any(|&other| other == id) => {
+                let is_stranded = entry.leader == Some(None);
+                dirs.iter().find(|dir| dir.failed && is_stranded)?
+            }
+            None => dirs.iter().find(|dir| dir.failed)?,
+        };
+        Some((id, dir.path.clone()))
+    };
+    Some(entry.replicas.iter().filter_map(directory).collect::<BTreeMap<_, _>>()).filter(|dirs| !dirs.is_empty())
+}
+
+impl Gaps {
+    fn report(self, future_copies: usize, warnings: &mut Vec<String>) {
+        if !self.unsized_partitions.is_empty() {
+            warnings.push(format!(
+                "NO SIZE for {} ({}): taken as empty, so durations will be too short. \
+                 Save kafka-log-dirs --describe without --broker-list or --topic-list.",
+                counted(self.unsized_partitions.len(), "partition"),
+                listed(self.unsized_partitions)
+            ));
+        }
+        if !self.unknown_lag.is_empty() {
+            warnings.push(format!(
+                "kafka-log-dirs does not show the out-of-sync replicas on {}, so they are taken to lack nothing \
+                 and will catch up too soon. Set `lag` in the cluster file if you know it.",
+                named(&Vec::from_iter(self.unknown_lag))
+            ));
+        }
+        if !self.strays.is_empty() {
+            warnings.push(format!(
+                "kafka-log-dirs shows logs that are not replicas in the listing ({}). They take no space in the \
+                 simulation. If a move ran between the two commands, save both again.",
+                listed(self.strays)
+            ));
+        }
+        if future_copies > 0 {
+            warnings.push(format!(
+                "left out {} between log directories of one broker: each replica is counted once, where it is now.",
+                counted(future_copies, "unfinished move")
+            ));
+        }
+    }
+}
