@@ -20,7 +20,7 @@ pub(super) use pattern;
 /// `source` with plain spaces and line ends, whole JSON, and no colour codes or invisible marks.
 /// Every line keeps its number.
 pub(super) fn tidy(source: &Source) -> Cow<'_, Source> {
-    let noise = pattern!(r"\r+\n?|\x1b\[[0-9;?]*[A-Za-z]|[\p{Zs}\p{Cf}\x1a--\x20]");
+    let noise = pattern!(r"\r+\n?|\x1b\[[0-9;?]*[A-Za-z]|[\p{Zs}\p{Cf}\x00\x1a--\x20]");
     let plain = |found: &Captures| match found[0].chars().next() {
         Some('\r') => "\n",
         Some(c) if c.is_whitespace() => " ",

@@ -177,6 +177,11 @@ impl PlanEntry {
 }
 
 fn check_log_dirs(dirs: &[String], replicas: usize) -> Result<(), Problem> {
+    let is_absolute = |dir: &str| pattern!(r"^(/|\\|[A-Za-z]:)").is_match(dir);
+    if let Some(at) = dirs.iter().position(|dir| dir != "any" && !is_absolute(dir)) {
+        let cause = format!("`{}` is not a log directory", dirs[at]);
+        return Err(Problem::new(cause, r#"write "any", or an absolute path"#).under(at));
+    }
     if dirs.len() == replicas {
         return Ok(());
     }
@@ -344,6 +349,7 @@ mod tests {
             (r#""partition": 1, "replicas": [2, 2]"#, "broker 2 is listed twice"),
             (r#""partition": 1, "replicas": [2], "log_dirs": []"#, "0 items for 1 replica"),
             (r#""partition": 1, "replicas": [2], "logdirs": ["/a"]"#, "unknown key `logdirs`"),
+            (r#""partition": 1, "replicas": [2], "log_dirs": ["Any"]"#, "`Any` is not a log directory"),
             (r#""partition": "1", "replicas": [2]"#, "string"),
         ] {
             let first = r#"{"topic": "t", "partition": 0, "replicas": [1], "note": "ignored"}"#;

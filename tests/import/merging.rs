@@ -68,6 +68,7 @@ fn settings_go_where_the_model_reads_them() {
     let cluster = run.cluster();
     assert_eq!(cluster["config"], json!({"auto.leader.rebalance.enable": false, "log.retention.hours": 72}));
     assert_eq!(cluster["brokers"][3]["config"]["follower.replication.throttled.rate"], 5_000_000);
+    assert_eq!(cluster["brokers"][2]["config"], json!({"num.replica.fetchers": 4}), "the one that is down");
     assert_eq!(cluster["topics"][1]["config"]["leader.replication.throttled.replicas"], "0:1,0:2");
     assert_eq!(cluster["topics"][1]["config"]["cleanup.policy"], "compact,delete");
     run.says("disagree on log.retention.hours (24 on broker 5; 72 on brokers 1, 2 and 4)").says("Left out 4 settings");

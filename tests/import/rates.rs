@@ -29,6 +29,7 @@ fn every_spelling_of_a_table_gives_the_same_rates() {
         &degraded("prometheus.json"),
         "Write rates by topic\n\nWrite Rate;TOPIC\n8 kB/s;pay-in\n;\n1,5 MB/s;audit\n",
         "\"topic\",\"write_rate\",\"note\"\n\"pay-in\",\"8,000\",\"a\nb\"\n\"audit\",\"1,500,000\",\n",
+        "topic,write_rate\npay-in\0,8000\naudit,1500000\n",
         "topic;write_rate\npay-in;8.000\naudit;1.500.000\n",
         "topic\twrite_rate (MB/s)\npay-in\t0.008\n# busy\naudit\t1.5\n\nExported on 3 May 2024\n",
         "topic    write_rate\npay-in   8 kB/s\naudit    1500000\n",

@@ -92,7 +92,8 @@ fn gather<'a>(facts: &Facts<'a>, warnings: &mut Vec<String>) -> BTreeMap<BrokerI
         let usual = topic.rows.values().map(|row| row.replicas.len() - row.adding.len().min(row.replicas.len())).min();
         for (&partition, row) in &topic.rows {
             // Tools before 2.6, and kcat, show a move only as a longer list with throttled newcomers.
-            let unmarked = row.adding.is_empty() && row.removing.is_empty();
+            // Any tool that prints a topic's id is newer.
+            let unmarked = topic.id.is_none() && row.adding.is_empty() && row.removing.is_empty();
             let may_be_new = |id: &BrokerId| {
                 let is_throttled = throttled.as_ref().is_some_and(|list| list.contains(partition, *id));
                 unmarked && !row.isr.contains(id) && (is_throttled || Some(row.replicas.len()) > usual)

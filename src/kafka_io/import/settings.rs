@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::facts::{Entity, Facts, Settings};
 use super::liveness::named;
 use crate::cluster::BrokerId;
-use crate::cluster::config::{Config, FOLLOWER_RATE, FOLLOWER_REPLICAS, LEADER_RATE, LEADER_REPLICAS, Scope, scope_of};
+use crate::cluster::config::{
+    Config, FOLLOWER_RATE, FOLLOWER_REPLICAS, LEADER_RATE, LEADER_REPLICAS, LOG_DIR_RATE, Scope, scope_of,
+};
 use crate::cluster_file::{BrokerEntry, TopicEntry};
 use crate::units::listed;
 
@@ -29,7 +31,8 @@ pub(super) fn assign(
     }
     let mut cluster = config_of(Entity::Cluster);
     hoist(&described, &mut cluster, warnings);
-    check_described(facts, brokers, &described, warnings);
+    fill_in(brokers, &described, warnings);
+    report_unused(facts, &described, warnings);
     check_throttles(&cluster, brokers, topics, warnings);
     let left_out = facts.settings.values().flat_map(|settings| settings.left_out.iter().chain(&settings.defaults));
     (cluster, left_out.collect::<BTreeSet<_>>().len())
@@ -76,21 +79,30 @@ fn hoist(brokers: &BTreeMap<BrokerId, &Settings>, cluster: &mut Config, warnings
     }
 }
 
-fn check_described(
-    facts: &Facts,
-    brokers: &[BrokerEntry],
-    described: &BTreeMap<BrokerId, &Settings>,
-    warnings: &mut Vec<String>,
-) {
-    let lacks_all = |id: &BrokerId| !described.get(id).is_some_and(|settings| settings.all);
-    let lacking: Vec<_> = brokers.iter().filter_map(|broker| broker.id).filter(lacks_all).collect();
-    if (1..brokers.len()).contains(&lacking.len()) {
-        warnings.push(format!(
-            "kafka-configs --all does not cover {}, where Kafka's defaults will apply. \
-             Save it without --entity-name, or copy a broker's `config` in the cluster file.",
-            named(&lacking)
-        ));
+/// A broker that `--all` does not cover, such as one that is down, is most likely set up as the rest.
+fn fill_in(brokers: &mut [BrokerEntry], described: &BTreeMap<BrokerId, &Settings>, warnings: &mut Vec<String>) {
+    let is_covered = |broker: &BrokerEntry| broker.id.and_then(|id| described.get(&id)).is_some_and(|own| own.all);
+    let (covered, lacking): (Vec<_>, Vec<_>) = brokers.iter_mut().partition(|broker| is_covered(broker));
+    let Some(first) = covered.first().filter(|_| !lacking.is_empty()) else { return };
+    let mut shared = Config::default();
+    for (key, value) in
+        first.config.entries().filter(|(key, _)| ![LEADER_RATE, FOLLOWER_RATE, LOG_DIR_RATE].contains(key))
+    {
+        if covered.iter().all(|broker| broker.config.get(key) == Some(value)) {
+            shared.set(key, value);
+        }
     }
+    warnings.push(format!(
+        "kafka-configs --all does not cover {}: used the settings that the others share, except throttle rates.",
+        named(&lacking.iter().filter_map(|broker| broker.id).collect::<Vec<_>>())
+    ));
+    for broker in lacking {
+        let own = std::mem::replace(&mut broker.config, shared.clone());
+        broker.config.overlay(&own);
+    }
+}
+
+fn report_unused(facts: &Facts, described: &BTreeMap<BrokerId, &Settings>, warnings: &mut Vec<String>) {
     let unknown =
         facts.settings.iter().filter(|(_, own)| !own.values.is_empty()).filter_map(|(entity, _)| match entity {
             Entity::Broker(id) if !described.contains_key(id) => Some(format!("broker {id}")),

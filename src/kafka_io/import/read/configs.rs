@@ -136,20 +136,24 @@ impl<'a> Reader<'a, '_> {
                 return self.facts.add_rack(id, value, place);
             }
             (_, "zookeeper.connect") => self.facts.zookeeper |= !["", "null"].contains(&value),
-            _ if modelled && origin == Origin::Secret => self.facts.warnings.push(format!(
-                "kafka-configs hides the value of {key} for {}. Add it to the cluster file.",
-                name(entity)
-            )),
+            _ if modelled && origin == Origin::Secret => {
+                let warning = format!("kafka-configs hides the value of {key}. Add it to the cluster file.");
+                if !self.facts.warnings.contains(&warning) {
+                    self.facts.warnings.push(warning);
+                }
+            }
             _ => {}
         }
+        let wanted = modelled
+            || matches!(entity, Entity::Topic(_))
+                && origin == Origin::Own
+                && *self.acceptable_keys.entry(key.to_owned()).or_insert_with(|| check(key, value).is_ok());
         let settings = self.facts.settings.entry(entity.clone()).or_default();
-        let wanted =
-            modelled || matches!(entity, Entity::Topic(_)) && origin == Origin::Own && check(key, value).is_ok();
         if !wanted || origin == Origin::Secret || value == "null" {
             settings.left_out.insert(key.to_owned());
             return Ok(());
         }
-        if let Err(message) = check(key, value) {
+        if modelled && let Err(message) = check(key, value) {
             return Err(place.error(message.lines().next().unwrap_or_default(), SAVE_AGAIN));
         }
         if origin == Origin::BuiltIn {

@@ -13,6 +13,7 @@ mod prometheus;
 mod rate_table;
 mod topics;
 
+use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use serde::Deserialize;
@@ -50,6 +51,8 @@ struct Reader<'a, 'f> {
     topics: topics::Context,
     kcat: kcat::Context,
     section: Option<configs::Section>,
+    /// Whether a cluster file would take each key that the model does not read. It is slow to tell.
+    acceptable_keys: BTreeMap<String, bool>,
 }
 
 pub(super) fn read<'a>(source: &'a Source, facts: &mut Facts<'a>) -> Result<(), InputError> {
@@ -60,6 +63,7 @@ pub(super) fn read<'a>(source: &'a Source, facts: &mut Facts<'a>) -> Result<(), 
         topics: Default::default(),
         kcat: Default::default(),
         section: None,
+        acceptable_keys: BTreeMap::new(),
     };
     let (mut recognised, mut tool_error) = (false, None);
     while let Some(line) = reader.lines.peek() {
@@ -85,7 +89,8 @@ pub(super) fn read<'a>(source: &'a Source, facts: &mut Facts<'a>) -> Result<(), 
 }
 
 fn classify(line: &str) -> Option<Kind> {
-    let kinds: [(fn(&str) -> bool, Kind); 7] = [
+    type Recogniser = fn(&str) -> bool;
+    let kinds: [(Recogniser, Kind); 7] = [
         (topics::recognises, Kind::Topics),
         (kcat::recognises, Kind::Kcat),
         (configs::recognises, Kind::Configs),
@@ -176,7 +181,7 @@ fn unrecognised(source: &Source) -> InputError {
         ("this is a cluster file already", "name it as the `cluster` of a scenario")
     } else if text.contains("\"partitions\"") {
         ("this looks like a plan or an election, not a listing", "name it in a scenario's `reassign` or `elect` step")
-    } else if pattern!(r"(?im)^.*topic.*[,;\t]|[,;\t].*topic").is_match(text) {
+    } else if pattern!(r"(?im)topic.*[,;\t]|[,;\t].*topic|^\W*(topic|write_rate)\W*$").is_match(text) {
         (
             "no tool's output was recognised, and no header of write rates",
             "name a CSV's columns `topic` and `write_rate`",

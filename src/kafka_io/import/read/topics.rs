@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use super::{Reader, ids, leader, number, unreadable};
+use super::{Reader, classify, ids, leader, number, unreadable};
 use crate::input::InputError;
 use crate::kafka_io::capture::pattern;
 use crate::kafka_io::import::facts::{Entity, Layout, Place, Row, Stated};
@@ -160,7 +160,7 @@ fn continues(line: &str, in_configs: bool) -> bool {
         r"^\s*([\d,]+\s*$|([\d,]+|N/A)?\s*(Adding|Removing|Isr:|Elr:|LastKnown|Offline:|Observers:|MarkedFor))"
     );
     if in_configs {
-        pattern!(r"^\s*[\w.,=:*-][^\s$#@]*\s*$").is_match(line) && !recognises(line)
+        pattern!(r"^\s*[\w.,=:*-][^\s$#@]*\s*$").is_match(line) && classify(line).is_none()
     } else {
         columns.is_match(line)
     }
@@ -172,8 +172,9 @@ fn records<'a>(line: &str, place: Place<'a>) -> Result<Vec<Record<'a>>, String> 
     let (prefix, mut rest) = line.split_at(start.start());
     let mut records = Vec::new();
     while !rest.is_empty() {
-        let tight = rest.contains("PartitionCount:") && !rest.contains("PartitionCount: ");
+        let whole = rest;
         let fields = Fields::take(&mut rest)?;
+        let tight = !whole[..whole.len() - rest.len()].contains("PartitionCount: ");
         if fields.get("Topic").is_none() && prefix.contains(char::is_alphanumeric) {
             return Err("its start is missing".into());
         }
