@@ -45,7 +45,7 @@ fn size_is_the_leaders_and_lag_is_what_a_replica_lacks() {
         json!([partition["size"], partition["lag"]])
     };
     assert_eq!(size_and_lag("pay-in", 0), json!([1000, {"4": 750}]));
-    assert_eq!(size_and_lag("pay-in", 1), json!([3000, {"4": 1}]), "a complete copy must not pass for an empty one");
+    assert_eq!(size_and_lag("pay-in", 1), json!([3000, {"4": 0}]), "a complete copy must not pass for an empty one");
     assert_eq!(size_and_lag("pay-in", 2), json!([4000, {"4": 4000}]));
     assert_eq!(size_and_lag("audit", 0), json!([700, null]));
 }

@@ -75,9 +75,8 @@ fn lag(
                 continue;
             }
         };
-        // An adding replica with no lag would be taken as empty, so one that has it all lacks a byte.
-        let lacks = lacks.max(u64::from(adding)).min(size.0);
-        if lacks > 0 {
+        // An adding replica with no stated lag is taken as empty, so its zero must be written.
+        if lacks > 0 || adding {
             lag.insert(id, Bytes(lacks));
         }
     }
