@@ -6,6 +6,7 @@ mod cluster;
 mod cluster_file;
 mod controller;
 mod input;
+mod kafka_io;
 mod random;
 mod units;
 
