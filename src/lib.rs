@@ -1,5 +1,6 @@
 //! A deterministic discrete-event simulator of an Apache Kafka cluster.
 
+pub mod balance;
 mod cli;
 mod cluster;
 mod cluster_file;

@@ -1,6 +1,7 @@
 //! The command line: one small file for each command.
 
 mod output;
+mod plan;
 
 use std::process::ExitCode;
 
@@ -24,10 +25,14 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Plan(plan::Arguments),
+}
 
 /// Runs the `brokersim` program with the arguments of this process.
 pub fn main() -> ExitCode {
-    let done: Result<(), output::Failure> = match Arguments::parse().command {};
+    let done: Result<(), output::Failure> = match Arguments::parse().command {
+        Command::Plan(arguments) => arguments.run(),
+    };
     done.map_or_else(output::Failure::report, |()| ExitCode::SUCCESS)
 }

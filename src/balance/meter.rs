@@ -1,0 +1,108 @@
+//! Each broker's loads beside its fair shares, and what a departure from them costs.
+
+use std::array;
+
+use crate::cluster::BrokerIndex;
+
+/// A count and two amounts: for replicas, size and write rate; for leaders, bytes led and bytes sent.
+pub(super) type Load = [f64; 3];
+
+/// A load within this fraction of its share is even. It is a hair under 2%, so that rounding
+/// cannot show a skew above 1.02.
+const TOLERANCE: f64 = 0.0199;
+
+/// A load that is out of tolerance is steered to this fraction, so that the last step has something to gain.
+const AIM: f64 = 0.015;
+
+/// How closely one load is to be evened.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Goal {
+    Ignore,
+    /// To within the tolerance.
+    Near,
+    /// A count, to its share rounded up or down.
+    Exact,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Gauge {
+    load: f64,
+    share: f64,
+    /// Makes loads comparable: the inverse of the share, or zero for a load that does not matter.
+    scale: f64,
+    aim: (f64, f64),
+    tolerated: (f64, f64),
+}
+
+impl Gauge {
+    fn new(goal: Goal, is_count: bool, share: f64, mean: f64) -> Self {
+        if goal == Goal::Ignore || mean == 0.0 {
+            return Self { tolerated: (f64::MIN, f64::MAX), ..Self::default() };
+        }
+        let band = |width: f64| {
+            let width = if goal == Goal::Exact { 0.0 } else { width };
+            let (low, high) = (share * (1.0 - width), share * (1.0 + width));
+            if is_count {
+                (round_up(low).min(round_down(share)), round_down(high).max(round_up(share)))
+            } else {
+                (low, high)
+            }
+        };
+        // The floor keeps a broker whose share is next to nothing from outweighing all others.
+        Self { load: 0.0, share, scale: 1.0 / share.max(mean / 16.0), aim: band(AIM), tolerated: band(TOLERANCE) }
+    }
+}
+
+/// Shares come from bisection, so a whole number can be off in its last digits.
+const NOISE: f64 = 1e-6;
+
+pub(super) fn round_up(share: f64) -> f64 {
+    (share - NOISE).ceil()
+}
+
+fn round_down(share: f64) -> f64 {
+    (share + NOISE).floor()
+}
+
+#[derive(Clone)]
+pub(super) struct Meter(Vec<[Gauge; 3]>);
+
+impl Meter {
+    /// A meter with no load yet. Only `members` are judged.
+    pub fn new(goals: [Goal; 3], shares: [&[f64]; 3], members: &[BrokerIndex]) -> Self {
+        let means = shares.map(|shares| shares.iter().sum::<f64>() / members.len() as f64);
+        let mut rows = vec![[Gauge::new(Goal::Ignore, false, 0.0, 0.0); 3]; shares[0].len()];
+        for broker in members.iter().copied().map(usize::from) {
+            rows[broker] = array::from_fn(|at| Gauge::new(goals[at], at == 0, shares[at][broker], means[at]));
+        }
+        Self(rows)
+    }
+
+    fn row(&self, broker: BrokerIndex) -> &[Gauge; 3] {
+        &self.0[usize::from(broker)]
+    }
+
+    pub fn add(&mut self, broker: BrokerIndex, load: Load) {
+        for (gauge, amount) in self.0[usize::from(broker)].iter_mut().zip(load) {
+            gauge.load += amount;
+        }
+    }
+
+    /// The broker's count, and the least and most that it should be.
+    pub fn count(&self, broker: BrokerIndex) -> (f64, (f64, f64)) {
+        let gauge = &self.row(broker)[0];
+        (gauge.load, gauge.aim)
+    }
+
+    /// How much `change` would add to the broker's squared distance from its shares.
+    pub fn strain(&self, broker: BrokerIndex, change: Load) -> f64 {
+        let one = |(gauge, change): (&Gauge, f64)| {
+            (2.0 * (gauge.load - gauge.share) + change) * change * gauge.scale * gauge.scale
+        };
+        self.row(broker).iter().zip(change).map(one).sum()
+    }
+}
+
+pub(super) fn negated(load: Load) -> Load {
+    load.map(|amount| -amount)
+}

@@ -1,0 +1,98 @@
+//! The load that replicas put on brokers, kept up to date as they are placed.
+
+use super::layout::{Layout, Slot};
+use super::meter::{Goal, Load, Meter, negated, round_up};
+use super::shares::Shares;
+use super::tally::Tally;
+use crate::cluster::{BrokerIndex, PartitionIndex};
+
+/// How many replicas of one topic a broker may hold above its share, rounded up.
+const TOPIC_SLACK: u32 = 2;
+
+/// What a policy wants of the replicas' placement.
+pub(super) struct ReplicaGoals {
+    /// For count, size and write rate.
+    pub loads: [Goal; 3],
+    /// Each broker's capacity for them.
+    pub weights: Vec<f64>,
+    pub spread_topics: bool,
+}
+
+pub(super) struct Storage<'a, 'b> {
+    pub layout: &'b mut Layout<'a>,
+    pub goals: &'b ReplicaGoals,
+    pub meter: Meter,
+    tally: Tally,
+    counts: Shares,
+    /// Each topic's replication factor and number of replicas.
+    topics: Vec<(usize, f64)>,
+}
+
+impl Slot {
+    pub fn load(&self) -> Load {
+        [1.0, self.size as f64, self.write_rate]
+    }
+}
+
+impl<'a, 'b> Storage<'a, 'b> {
+    pub fn new(layout: &'b mut Layout<'a>, goals: &'b ReplicaGoals) -> Self {
+        let [counts, sizes, rates] = [0, 1, 2].map(|at| Shares::new(layout, &goals.weights, |slot| slot.load()[at]));
+        let mut meter =
+            Meter::new(goals.loads, [&counts.of_broker, &sizes.of_broker, &rates.of_broker], &layout.members);
+        let mut tally = Tally::new(layout.cluster.topics.len());
+        let mut topics = vec![(0, 0.0); layout.cluster.topics.len()];
+        for slot in &layout.slots {
+            for &broker in &slot.replicas {
+                meter.add(broker, slot.load());
+                tally.change(slot.topic, broker, 1);
+            }
+            let topic = &mut topics[slot.topic as usize];
+            *topic = (if slot.free { slot.factor } else { topic.0 }, topic.1 + slot.factor as f64);
+        }
+        Self { layout, goals, meter, tally, counts, topics }
+    }
+
+    pub fn add(&mut self, partition: PartitionIndex, broker: BrokerIndex) {
+        self.layout.add(partition, broker);
+        let slot = self.layout.slot(partition);
+        self.meter.add(broker, slot.load());
+        self.tally.change(slot.topic, broker, 1);
+    }
+
+    pub fn remove(&mut self, partition: PartitionIndex, broker: BrokerIndex) {
+        self.layout.remove(partition, broker);
+        let slot = self.layout.slot(partition);
+        self.meter.add(broker, negated(slot.load()));
+        self.tally.change(slot.topic, broker, -1);
+    }
+
+    /// How many more of the topic's replicas the broker may take. Negative if it has too many.
+    pub fn topic_room(&self, topic: u32, broker: BrokerIndex) -> i64 {
+        let (factor, replicas) = self.topics[topic as usize];
+        match self.counts.fractions.get(&factor).filter(|_| self.goals.spread_topics) {
+            Some(fractions) => {
+                let limit = round_up(replicas * fractions[usize::from(broker)]) as u32 + TOPIC_SLACK;
+                i64::from(limit) - i64::from(self.tally.get(topic, broker))
+            }
+            None => i64::MAX,
+        }
+    }
+
+    /// Of the brokers in `racks` with space for the partition, the one that it suits best. One that
+    /// has its fill of the topic comes last.
+    pub fn best_receiver(&self, partition: PartitionIndex, racks: impl Iterator<Item = usize>) -> Option<BrokerIndex> {
+        let slot = self.layout.slot(partition);
+        let mut best = None;
+        for &broker in racks.flat_map(|rack| &self.layout.racks[rack]) {
+            let strain = self.meter.strain(broker, slot.load());
+            // Looking the topic up is the slow part, so it waits until the broker could win.
+            if best.is_none_or(|(rank, _)| (false, strain) < rank) && self.layout.accepts(partition, broker) {
+                let rank = (self.topic_room(slot.topic, broker) <= 0, strain);
+                if best.is_none_or(|(best, _)| rank < best) {
+                    best = Some((rank, broker));
+                }
+            }
+        }
+        best.map(|(_, broker)| broker)
+    }
+}

@@ -1,0 +1,28 @@
+//! How many of each topic's replicas, or leaders, each broker has.
+
+use crate::cluster::BrokerIndex;
+
+/// For each topic, its brokers in order with their counts. A table of all topics by all brokers
+/// would be mostly zeros, and too large for the largest clusters.
+#[derive(Clone)]
+pub(super) struct Tally(Vec<Vec<(BrokerIndex, u32)>>);
+
+impl Tally {
+    pub fn new(topics: usize) -> Self {
+        Self(vec![Vec::new(); topics])
+    }
+
+    pub fn get(&self, topic: u32, broker: BrokerIndex) -> u32 {
+        let counts = &self.0[topic as usize];
+        counts.binary_search_by_key(&broker, |count| count.0).map_or(0, |at| counts[at].1)
+    }
+
+    pub fn change(&mut self, topic: u32, broker: BrokerIndex, by: i32) {
+        let counts = &mut self.0[topic as usize];
+        let at = counts.binary_search_by_key(&broker, |count| count.0).unwrap_or_else(|at| {
+            counts.insert(at, (broker, 0));
+            at
+        });
+        counts[at].1 = counts[at].1.saturating_add_signed(by);
+    }
+}
