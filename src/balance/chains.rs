@@ -33,6 +33,17 @@ impl Leadership<'_> {
         }
     }
 
+    /// Relieves each broker that leads more than its limit of a topic.
+    pub fn spread_topics(&mut self) {
+        for (topic, _) in self.crowding().collect::<Vec<_>>() {
+            let all = &self.layout.cluster.topics[topic as usize].partitions;
+            let open: Vec<_> =
+                all.iter().copied().filter(|partition| self.open.binary_search(partition).is_ok()).collect();
+            let surplus = |this: &Self, broker| -this.topic_room(topic, broker);
+            self.level(&open, surplus, surplus, |_, _| true);
+        }
+    }
+
     /// Passes leaders from brokers whose `surplus` is positive to brokers whose `fill` is negative.
     fn level(
         &mut self,
@@ -51,9 +62,10 @@ impl Leadership<'_> {
         for &partition in partitions {
             let from = self.leader(partition);
             if surplus(self, from) > 0 {
+                let strain = |to| self.meter.strain(to, self.load(partition));
                 let followers = self.layout.slot(partition).replicas.iter().copied();
                 let takers = followers.filter(|&to| to != from && fill(self, to) < 0 && allowed(self, (partition, to)));
-                if let Some(to) = takers.min_by_key(|&to| fill(self, to)) {
+                if let Some(to) = takers.min_by(|&a, &b| strain(a).total_cmp(&strain(b))) {
                     self.hand_over(partition, to);
                 }
             }

@@ -3,7 +3,9 @@
 //! Every change goes through [`Layout::add`] and [`Layout::remove`], which keep the account of
 //! what the plan copies and of how full each disk gets while old and new replicas coexist.
 
-use super::measure::rack_numbers;
+use std::iter::Sum;
+
+use super::measure::{leader_bytes, rack_numbers};
 use super::{Refusal, Request};
 use crate::cluster::plan::{Plan, Reassignment};
 use crate::cluster::{Broker, BrokerIndex, Brokers, Cluster, Partition, PartitionIndex, Presence};
@@ -39,7 +41,8 @@ pub(super) struct Slot {
     pub factor: usize,
     pub topic: u32,
     pub size: u64,
-    pub write_rate: f64,
+    /// The write rate, or the size in a cluster that states no rates.
+    pub traffic: f64,
     /// Whether it may change for the sake of balance alone.
     pub free: bool,
 }
@@ -61,6 +64,15 @@ pub(super) struct Layout<'a> {
     /// The members of each rack. A rack may have none.
     pub racks: Vec<Vec<BrokerIndex>>,
     pub copied: Copies,
+}
+
+impl Sum for Copies {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, one| Self {
+            replicas: sum.replicas + one.replicas,
+            bytes: sum.bytes + one.bytes,
+        })
+    }
 }
 
 impl Broker {
@@ -86,6 +98,7 @@ impl Site {
 
 impl<'a> Layout<'a> {
     pub fn new(cluster: &'a Cluster, request: &'a Request) -> Result<Self, Refusal> {
+        request.refuse_generate_options()?;
         let in_scope = request.scope(cluster)?;
         let mut sites: Vec<Site> =
             cluster.brokers.iter().zip(rack_numbers(cluster)).map(|(broker, rack)| Site::new(broker, rack)).collect();
@@ -103,6 +116,7 @@ impl<'a> Layout<'a> {
         for &broker in &members {
             racks[sites[usize::from(broker)].rack].push(broker);
         }
+        let traffic = leader_bytes(cluster);
         let slot = |partition: &Partition| {
             let origin = partition.state.target();
             let in_scope = in_scope[partition.topic as usize];
@@ -115,7 +129,7 @@ impl<'a> Layout<'a> {
                 origin,
                 topic: partition.topic,
                 size: partition.size.0,
-                write_rate: partition.write_rate.0,
+                traffic: traffic(partition),
                 free: in_scope && healthy && !partition.state.moving,
             }
         };
@@ -141,6 +155,24 @@ impl<'a> Layout<'a> {
         let (slot, site) = (self.slot(partition), self.site(broker));
         let fits = i128::from(slot.size) <= site.room && slot.size <= site.largest_dir;
         !slot.replicas.contains(&broker) && (fits || slot.origin.contains(&broker))
+    }
+
+    /// Whether a replica can go from a broker in one rack to a broker in another and leave the
+    /// partition spread at least as evenly.
+    pub fn keeps_spread(&self, partition: PartitionIndex, from_rack: usize, to_rack: usize) -> bool {
+        from_rack == to_rack || self.in_rack(partition, to_rack) < self.in_rack(partition, from_rack)
+    }
+
+    /// What moving a replica adds to the plan's copying. Moving it a second time adds nothing, and
+    /// moving it back is a refund.
+    pub fn copies(&self, partition: PartitionIndex, from: BrokerIndex, to: BrokerIndex) -> Copies {
+        let slot = self.slot(partition);
+        let replicas = i64::from(slot.origin.contains(&from)) - i64::from(slot.origin.contains(&to));
+        Copies { replicas, bytes: i128::from(replicas) * i128::from(slot.size) }
+    }
+
+    pub fn has_budget(&self) -> bool {
+        self.request.max_bytes.is_some() || self.request.max_moves.is_some()
     }
 
     /// Whether the budget allows `more`.

@@ -14,6 +14,9 @@ const TOLERANCE: f64 = 0.0199;
 /// A load that is out of tolerance is steered to this fraction, so that the last step has something to gain.
 const AIM: f64 = 0.015;
 
+const COUNT_PRIORITY: f64 = 3.0;
+const STEEPNESS: f64 = 20.0;
+
 /// How closely one load is to be evened.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Goal {
@@ -30,6 +33,8 @@ struct Gauge {
     share: f64,
     /// Makes loads comparable: the inverse of the share, or zero for a load that does not matter.
     scale: f64,
+    /// How much more this load's penalty counts than another's.
+    priority: f64,
     aim: (f64, f64),
     tolerated: (f64, f64),
 }
@@ -49,7 +54,25 @@ impl Gauge {
             }
         };
         // The floor keeps a broker whose share is next to nothing from outweighing all others.
-        Self { load: 0.0, share, scale: 1.0 / share.max(mean / 16.0), aim: band(AIM), tolerated: band(TOLERANCE) }
+        let scale = 1.0 / share.max(mean / 16.0);
+        let priority = if is_count { COUNT_PRIORITY } else { 1.0 };
+        Self { load: 0.0, share, scale, priority, aim: band(AIM), tolerated: band(TOLERANCE) }
+    }
+
+    /// How far `load` is above the aim, or below it if negative, as a fraction of the share.
+    fn excess(&self, load: f64) -> f64 {
+        ((load - self.aim.1).max(0.0) + (load - self.aim.0).min(0.0)) * self.scale
+    }
+
+    /// The linear term makes the last step into the band worth taking; the square makes the worst
+    /// broker matter most.
+    fn penalty(&self, change: f64) -> f64 {
+        let excess = self.excess(self.load + change).abs();
+        excess * (self.priority + STEEPNESS * excess)
+    }
+
+    fn is_even(&self) -> bool {
+        (self.tolerated.0..=self.tolerated.1).contains(&self.load)
     }
 }
 
@@ -92,6 +115,46 @@ impl Meter {
     pub fn count(&self, broker: BrokerIndex) -> (f64, (f64, f64)) {
         let gauge = &self.row(broker)[0];
         (gauge.load, gauge.aim)
+    }
+
+    /// What the broker's distance from its aims would cost after `change`.
+    pub fn penalty(&self, broker: BrokerIndex, change: Load) -> f64 {
+        self.row(broker).iter().zip(change).map(|(gauge, change)| gauge.penalty(change)).sum()
+    }
+
+    /// The part of [`Meter::penalty`] that is for the count.
+    pub fn count_penalty(&self, broker: BrokerIndex, change: f64) -> f64 {
+        self.row(broker)[0].penalty(change)
+    }
+
+    /// The broker's penalty, or zero if all its loads are within tolerance.
+    pub fn unevenness(&self, broker: BrokerIndex) -> f64 {
+        if self.row(broker).iter().all(Gauge::is_even) { 0.0 } else { self.penalty(broker, [0.0; 3]) }
+    }
+
+    pub fn total_unevenness(&self) -> f64 {
+        (0..self.0.len() as BrokerIndex).map(|broker| self.unevenness(broker)).sum()
+    }
+
+    /// How far each load is above its aim, or below it if negative, as a fraction of the share.
+    pub fn excess(&self, broker: BrokerIndex) -> Load {
+        self.row(broker).each_ref().map(|gauge| gauge.excess(gauge.load))
+    }
+
+    /// How far the broker departs from its shares in the same way as `excess`.
+    pub fn likeness(&self, broker: BrokerIndex, excess: Load) -> f64 {
+        self.row(broker)
+            .iter()
+            .zip(excess)
+            .map(|(gauge, excess)| (gauge.load - gauge.share) * gauge.scale * excess)
+            .sum()
+    }
+
+    /// How much `change` in one of its loads would add to what the broker has above its share.
+    /// `None` for a load that does not matter.
+    pub fn added_surplus(&self, broker: BrokerIndex, at: usize, change: f64) -> Option<f64> {
+        let Gauge { load, share, scale, .. } = self.row(broker)[at];
+        (scale > 0.0).then(|| (load + change - share).max(0.0) - (load - share).max(0.0))
     }
 
     /// How much `change` would add to the broker's squared distance from its shares.

@@ -1,28 +1,131 @@
 //! The built-in policies that look at load.
+//!
+//! Hard constraints, for all of them:
+//! - Only a running broker that stays receives a replica or a preferred leadership.
+//! - No move lowers a partition's rack spread, unless the request takes a whole rack away.
+//! - No disk is filled past its size, even if no old replica is deleted before the last copy ends.
+//! - Topics out of scope do not change, and the plan stays within its budget.
+//! - A partition that is moving, has no leader or keeps a stopped broker changes only if it must.
+//!
+//! They share one algorithm and differ in their goals. It makes the required changes, largest
+//! partition first (`required`); mends racks and crowded topics (`repair`); lets the most uneven
+//! broker trade replicas until all are even (`search`, `moves`); and then does the same with
+//! preferred leaders (`handovers`, `chains`).
 
 use super::layout::Layout;
-use super::leadership::{LeaderGoals, Leadership};
-use super::measure::disk_weights;
-use super::meter::Goal::{Exact, Ignore, Near};
-use super::storage::ReplicaGoals;
-use super::{Policy, Refusal, Request, required};
+use super::leadership::LeaderGoals;
+use super::measure::{disk_weights, network_weights};
+use super::meter::Goal::{self, Exact, Ignore, Near};
+use super::moves::Movable;
+use super::storage::{Price, ReplicaGoals};
+use super::{Policy, Refusal, Request, required, rounds};
 use crate::cluster::Cluster;
 use crate::cluster::plan::Plan;
 
-/// Moves only what the request requires.
+/// Everything at once.
+///
+/// Goals, in order: rack spread; no topic crowded on a broker; even replica counts; even disks
+/// and incoming traffic; few bytes copied; then leaders even by count, by bytes and in each topic.
+/// Constraints and algorithm: the module's, with every stage.
+pub(super) struct Balanced;
+
+/// Makes the changes that the request requires, and no others.
+///
+/// Goals, in order: no topic crowded on a receiver; receivers even in count; in bytes; preferred
+/// leaders even in count. Constraints: the module's, and a replica that may stay does.
+/// Algorithm: the required changes, then trades among the replicas just placed.
 pub(super) struct Drain;
+
+/// Even replica counts.
+///
+/// Goals, in order: rack spread; each count at its share, rounded up or down; few moves; small
+/// partitions moved before large ones. Constraints and algorithm: the module's.
+pub(super) struct Count;
+
+/// Even disks.
+///
+/// Goals, in order: rack spread; disks equally full; few bytes copied. Constraints and algorithm:
+/// the module's.
+pub(super) struct Size;
+
+/// Even networks.
+///
+/// Goals, in order: rack spread; even incoming traffic, which follows replicas; few bytes copied;
+/// even outgoing traffic, which follows leaders. Constraints and algorithm: the module's.
+pub(super) struct Traffic;
+
+/// Even preferred leaders.
+///
+/// Goals, in order: each count at its share, rounded up or down; even bytes led and sent; each
+/// topic's leaders spread. Constraints: the module's, and nothing is copied.
+/// Algorithm: the module's last stage alone.
+pub(super) struct Leaders;
+
+/// For a policy that is not about leaders: keep their counts even, without adding to the plan.
+const LEADERS_OF_CHANGED: LeaderGoals =
+    LeaderGoals { loads: [Exact, Ignore, Ignore], topic_slack: None, only_changed: true };
+
+impl Policy for Balanced {
+    fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal> {
+        let replicas = ReplicaGoals { spread_topics: true, ..by_disk(cluster, [Near; 3]) };
+        let leaders = LeaderGoals { loads: [Near; 3], topic_slack: Some(1), only_changed: false };
+        plan(Layout::new(cluster, request)?, &replicas, Movable::All, leaders)
+    }
+}
 
 impl Policy for Drain {
     fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal> {
+        let replicas = ReplicaGoals { spread_topics: true, ..by_disk(cluster, [Exact, Near, Ignore]) };
+        plan(Layout::new(cluster, request)?, &replicas, Movable::Placed, LEADERS_OF_CHANGED)
+    }
+}
+
+impl Policy for Count {
+    fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal> {
+        let replicas = ReplicaGoals { price: Price::Replicas, ..by_disk(cluster, [Exact, Ignore, Ignore]) };
+        plan(Layout::new(cluster, request)?, &replicas, Movable::All, LEADERS_OF_CHANGED)
+    }
+}
+
+impl Policy for Size {
+    fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal> {
+        let replicas = by_disk(cluster, [Ignore, Near, Ignore]);
+        plan(Layout::new(cluster, request)?, &replicas, Movable::All, LEADERS_OF_CHANGED)
+    }
+}
+
+impl Policy for Traffic {
+    fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal> {
+        let replicas = ReplicaGoals { weights: network_weights(cluster), ..by_disk(cluster, [Ignore, Ignore, Near]) };
+        let leaders = LeaderGoals { loads: [Ignore, Near, Near], topic_slack: None, only_changed: false };
+        plan(Layout::new(cluster, request)?, &replicas, Movable::All, leaders)
+    }
+}
+
+impl Policy for Leaders {
+    fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal> {
+        if !request.remove.is_empty() || request.replication_factor.is_some() {
+            return Err(Refusal::new(
+                "the policy leaders only reorders replicas, so it cannot remove brokers or change the replication factor",
+                "use the policy drain or balanced",
+            ));
+        }
         let mut layout = Layout::new(cluster, request)?;
-        let goals = ReplicaGoals { loads: [Exact, Near, Ignore], weights: disk_weights(cluster), spread_topics: true };
-        required::place(&mut layout, &goals)?;
-        layout.restore_order();
-        let goals = LeaderGoals { loads: [Exact, Ignore, Ignore], topic_slack: 1, only_changed: true };
-        let mut leadership = Leadership::new(&layout, goals);
-        leadership.level_counts(&leadership.open.clone());
-        let leaders = leadership.leaders;
-        layout.prefer(&leaders);
+        rounds::even_leaders(
+            &mut layout,
+            LeaderGoals { loads: [Exact, Near, Near], topic_slack: Some(0), only_changed: false },
+        );
         Ok(layout.into_plan())
     }
+}
+
+fn by_disk(cluster: &Cluster, loads: [Goal; 3]) -> ReplicaGoals {
+    ReplicaGoals { loads, weights: disk_weights(cluster), spread_topics: false, price: Price::Bytes }
+}
+
+fn plan(mut layout: Layout, replicas: &ReplicaGoals, movable: Movable, leaders: LeaderGoals) -> Result<Plan, Refusal> {
+    required::place(&mut layout, replicas)?;
+    rounds::even_replicas(&mut layout, replicas, movable);
+    rounds::even_leaders(&mut layout, leaders);
+    Ok(layout.into_plan())
 }

@@ -34,6 +34,35 @@ impl Request {
         Ok(self.remove.iter().map(|&id| cluster.find_broker(id)).collect::<Result<_, _>>()?)
     }
 
+    pub(super) fn refuse_generate_options(&self) -> Result<(), Refusal> {
+        if self.broker_list.is_some() {
+            let remedy = "name the brokers to remove instead, or use that policy";
+            return Err(Refusal::new("only the policy kafka-generate takes a broker list", remedy));
+        }
+        if self.disable_rack_aware {
+            let remedy = "use that policy, or take the racks out of the cluster file";
+            return Err(Refusal::new("only the policy kafka-generate can disregard racks", remedy));
+        }
+        Ok(())
+    }
+
+    /// Refuses if a leaving broker holds a topic that may not change.
+    pub(super) fn check_removal(&self, cluster: &Cluster, in_scope: &[bool]) -> Result<(), Refusal> {
+        let leaving = self.leaving(cluster)?;
+        for partition in cluster.partition_indexes().filter(|&at| !in_scope[cluster.partition(at).topic as usize]) {
+            if let Some(broker) =
+                cluster.partition(partition).state.target().into_iter().find(|held| leaving.contains(held))
+            {
+                let (id, name) = (cluster.broker(broker).id, cluster.partition_name(partition));
+                return Err(Refusal::new(
+                    format!("broker {id} cannot be emptied: it holds {name}, whose topic may not change"),
+                    "let the topic move, or keep the broker",
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// For each topic, whether it may change.
     pub(super) fn scope(&self, cluster: &Cluster) -> Result<Vec<bool>, Refusal> {
         let mut in_scope = vec![self.topics.is_none(); cluster.topics.len()];

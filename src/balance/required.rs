@@ -44,7 +44,7 @@ fn affected(layout: &Layout) -> Result<Vec<PartitionIndex>, Refusal> {
     if layout.request.replication_factor == Some(0) {
         return Err(Refusal::new("a replication factor of 0 would keep no data", "give a factor of 1 or more"));
     }
-    let in_scope = layout.request.scope(cluster)?;
+    layout.request.check_removal(cluster, &layout.request.scope(cluster)?)?;
     let mut affected = Vec::new();
     for (partition, slot) in cluster.partition_indexes().zip(&layout.slots) {
         let with_role = |role| slot.origin.iter().filter(move |&&broker| layout.site(broker).role == role);
@@ -53,16 +53,6 @@ fn affected(layout: &Layout) -> Result<Vec<PartitionIndex>, Refusal> {
             continue;
         }
         let name = || cluster.partition_name(partition);
-        if let Some(&broker) = leaving.filter(|_| !in_scope[slot.topic as usize]) {
-            return Err(Refusal::new(
-                format!(
-                    "broker {} cannot be emptied: it holds {}, whose topic may not change",
-                    cluster.broker(broker).id,
-                    name()
-                ),
-                "let the topic move, or keep the broker",
-            ));
-        }
         let available = layout.members.len() + with_role(Role::Absent).count();
         if slot.factor > available {
             return Err(Refusal::new(

@@ -9,6 +9,13 @@ use crate::cluster::{BrokerIndex, PartitionIndex};
 /// How many replicas of one topic a broker may hold above its share, rounded up.
 const TOPIC_SLACK: u32 = 2;
 
+/// What a policy tries to copy least of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Price {
+    Replicas,
+    Bytes,
+}
+
 /// What a policy wants of the replicas' placement.
 pub(super) struct ReplicaGoals {
     /// For count, size and write rate.
@@ -16,6 +23,7 @@ pub(super) struct ReplicaGoals {
     /// Each broker's capacity for them.
     pub weights: Vec<f64>,
     pub spread_topics: bool,
+    pub price: Price,
 }
 
 pub(super) struct Storage<'a, 'b> {
@@ -30,7 +38,7 @@ pub(super) struct Storage<'a, 'b> {
 
 impl Slot {
     pub fn load(&self) -> Load {
-        [1.0, self.size as f64, self.write_rate]
+        [1.0, self.size as f64, self.traffic]
     }
 }
 
@@ -66,6 +74,21 @@ impl<'a, 'b> Storage<'a, 'b> {
         self.tally.change(slot.topic, broker, -1);
     }
 
+    pub fn shift(&mut self, partition: PartitionIndex, from: BrokerIndex, to: BrokerIndex) {
+        self.remove(partition, from);
+        self.add(partition, to);
+    }
+
+    /// How many of the topic's replicas the broker holds.
+    pub fn held(&self, topic: u32, broker: BrokerIndex) -> u32 {
+        self.tally.get(topic, broker)
+    }
+
+    /// The replicas that brokers hold beyond their limit for a topic, by topic.
+    pub fn crowding(&self) -> impl Iterator<Item = (u32, i64)> {
+        self.tally.crowding(&self.layout.members, |topic, broker| self.topic_room(topic, broker))
+    }
+
     /// How many more of the topic's replicas the broker may take. Negative if it has too many.
     pub fn topic_room(&self, topic: u32, broker: BrokerIndex) -> i64 {
         let (factor, replicas) = self.topics[topic as usize];
@@ -84,7 +107,8 @@ impl<'a, 'b> Storage<'a, 'b> {
         let slot = self.layout.slot(partition);
         let mut best = None;
         for &broker in racks.flat_map(|rack| &self.layout.racks[rack]) {
-            let strain = self.meter.strain(broker, slot.load());
+            // An empty partition strains nobody, and goes by count.
+            let strain = (self.meter.strain(broker, slot.load()), self.meter.count(broker).0);
             // Looking the topic up is the slow part, so it waits until the broker could win.
             if best.is_none_or(|(rank, _)| (false, strain) < rank) && self.layout.accepts(partition, broker) {
                 let rank = (self.topic_room(slot.topic, broker) <= 0, strain);

@@ -12,6 +12,8 @@ use crate::input::InputError;
 pub(super) struct Arguments {
     /// The cluster file
     cluster: PathBuf,
+    #[arg(long)]
+    policy: String,
     /// Brokers to empty, separated by commas
     #[arg(long, value_name = "IDS", value_delimiter = ',')]
     remove: Vec<BrokerId>,
@@ -25,7 +27,7 @@ impl Arguments {
         let output = Output::open(self.output.as_deref(), std::slice::from_ref(&self.cluster))?;
         let cluster = Cluster::read(&self.cluster)?;
         let request = Request { remove: self.remove, ..Request::default() };
-        let drain = balance::policy("drain").expect("drain is built in");
+        let drain = balance::policy(&self.policy).expect("drain is built in");
         let plan = drain.plan(&cluster, &request).map_err(InputError::from)?;
         output.save(&(serde_json::to_string(&plan).expect("a plan is plain data") + "\n"))
     }

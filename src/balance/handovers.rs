@@ -1,0 +1,82 @@
+//! The market in preferred leaders: which handovers are on offer, and what each costs.
+
+use super::leadership::Leadership;
+use super::meter::{Load, Meter};
+use super::search::{Breadth, Market, Offer, sample};
+use crate::cluster::{BrokerIndex, PartitionIndex};
+use crate::random::Random;
+
+pub(super) struct Handovers<'a, 'b> {
+    leadership: &'b mut Leadership<'a>,
+    /// For each broker, the open partitions that it holds.
+    held: Vec<Vec<PartitionIndex>>,
+    /// The leaders before this round.
+    before: &'b [BrokerIndex],
+    /// Whether the topics' limits hold.
+    spare_topics: bool,
+}
+
+impl<'a, 'b> Handovers<'a, 'b> {
+    pub fn new(leadership: &'b mut Leadership<'a>, before: &'b [BrokerIndex], spare_topics: bool) -> Self {
+        let mut held = vec![Vec::new(); leadership.layout.sites.len()];
+        for &partition in leadership.open {
+            for &broker in &leadership.layout.slot(partition).replicas {
+                held[usize::from(broker)].push(partition);
+            }
+        }
+        Self { leadership, held, before, spare_topics }
+    }
+
+    fn offer(&self, partition: PartitionIndex, from: BrokerIndex, to: BrokerIndex) -> Offer {
+        let topic = self.leadership.layout.slot(partition).topic;
+        let before = self.before[partition as usize];
+        Offer {
+            partition,
+            topic,
+            from,
+            to,
+            position: 0,
+            load: self.leadership.load(partition),
+            cost: 0.0,
+            // Each new leader is an election for clients to notice, so changing one again is cheaper.
+            effort: if from == before { 1.0 } else { 0.5 },
+            crowds: self.spare_topics && self.leadership.topic_room(topic, to) <= 0,
+        }
+    }
+}
+
+impl Market for Handovers<'_, '_> {
+    fn meter(&self) -> &Meter {
+        &self.leadership.meter
+    }
+
+    fn offers(&self, broker: BrokerIndex, breadth: Breadth, random: &mut Random, offers: &mut Vec<Offer>) {
+        let samples = match breadth {
+            Breadth::Glance => 24,
+            Breadth::Look => 150,
+            Breadth::Comb => 1200,
+        };
+        let held = &self.held[usize::from(broker)];
+        for partition in sample(held.len(), samples, random).map(|at| held[at]) {
+            match self.leadership.leader(partition) {
+                leader if leader == broker => {
+                    let followers = self.leadership.layout.slot(partition).replicas.iter().filter(|&&to| to != broker);
+                    offers.extend(followers.map(|&to| self.offer(partition, broker, to)));
+                }
+                leader => offers.push(self.offer(partition, leader, broker)),
+            }
+        }
+    }
+
+    fn waste(&self, _: BrokerIndex, _: BrokerIndex, _: Load, _: f64) -> f64 {
+        0.0
+    }
+
+    fn affords(&self, _: &[Offer]) -> bool {
+        true
+    }
+
+    fn take(&mut self, trade: &[Offer]) {
+        trade.iter().for_each(|offer| self.leadership.hand_over(offer.partition, offer.to));
+    }
+}

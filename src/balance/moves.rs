@@ -1,0 +1,175 @@
+//! The market in replicas: which moves are on offer, and what each costs.
+
+use super::layout::Layout;
+use super::meter::{Load, Meter};
+use super::search::{Breadth, Market, Offer, sample};
+use super::storage::{Price, Storage};
+use crate::cluster::{BrokerIndex, Brokers, PartitionIndex};
+use crate::random::Random;
+
+/// Which replicas may move.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Movable {
+    All,
+    /// Only those that the plan copies anyway.
+    Placed,
+}
+
+/// One broker's replicas that may move.
+#[derive(Clone, Default)]
+struct Shelf {
+    /// At home: moving one adds to the plan.
+    kept: Vec<PartitionIndex>,
+    /// Sent here by the plan: sending one elsewhere is free.
+    arrived: Vec<PartitionIndex>,
+}
+
+pub(super) struct Moves<'a, 'b, 'c> {
+    storage: &'c mut Storage<'a, 'b>,
+    /// For each partition, the brokers that can have it at no cost.
+    homes: &'c [Brokers],
+    shelves: Vec<Shelf>,
+    /// The position in a [`Load`] of what is paid for, and a mean broker's amount of it.
+    priced: (usize, f64),
+    /// One replica as a fraction of a mean broker's, by count and for each byte.
+    per_replica: f64,
+    per_byte: f64,
+}
+
+impl<'a, 'b, 'c> Moves<'a, 'b, 'c> {
+    pub fn new(storage: &'c mut Storage<'a, 'b>, homes: &'c [Brokers], movable: Movable) -> Self {
+        let layout: &Layout = storage.layout;
+        let mut shelves = vec![Shelf::default(); layout.sites.len()];
+        let (mut replicas, mut bytes) = (0.0, 0.0);
+        for (partition, (slot, home)) in (0..).zip(layout.slots.iter().zip(homes)) {
+            replicas += slot.factor as f64 / layout.members.len() as f64;
+            bytes += slot.factor as f64 * slot.size as f64 / layout.members.len() as f64;
+            for &broker in slot.replicas.iter().filter(|_| slot.free) {
+                let shelf = &mut shelves[usize::from(broker)];
+                if !home.contains(&broker) {
+                    shelf.arrived.push(partition);
+                } else if movable == Movable::All {
+                    shelf.kept.push(partition);
+                }
+            }
+        }
+        let priced = if storage.goals.price == Price::Bytes && bytes > 0.0 { (1, bytes) } else { (0, replicas) };
+        Self { storage, homes, shelves, priced, per_replica: 1.0 / replicas, per_byte: 1.0 / bytes.max(1.0) }
+    }
+
+    /// The brokers that depart most from their shares in the way opposite to `broker`: some from
+    /// anywhere, and as many from its own rack, since a move within a rack is always legal.
+    fn partners(&self, broker: BrokerIndex, each: usize) -> Brokers {
+        let Storage { layout, meter, .. } = &*self.storage;
+        let excess = meter.excess(broker);
+        let mut partners = Brokers::new();
+        for among in [&layout.racks[layout.site(broker).rack], &layout.members] {
+            let others =
+                among.iter().filter(|&&other| other != broker).map(|&other| (meter.likeness(other, excess), other));
+            let order = |a: &(f64, BrokerIndex), b: &(f64, BrokerIndex)| a.0.total_cmp(&b.0);
+            if each == 1 {
+                partners.extend(others.min_by(order).map(|(_, other)| other));
+            } else {
+                let mut others: Vec<_> = others.collect();
+                others.sort_by(order);
+                partners.extend(others.iter().take(each).map(|&(_, other)| other));
+            }
+        }
+        partners.sort_unstable();
+        partners.dedup();
+        partners
+    }
+
+    fn offer(&self, partition: PartitionIndex, position: usize, from: BrokerIndex, to: BrokerIndex) -> Option<Offer> {
+        let storage = &*self.storage;
+        let layout: &Layout = storage.layout;
+        if !layout.accepts(partition, to)
+            || !layout.keeps_spread(partition, layout.site(from).rack, layout.site(to).rack)
+        {
+            return None;
+        }
+        let (slot, home) = (layout.slot(partition), &self.homes[partition as usize]);
+        let (topic, load) = (slot.topic, slot.load());
+        let copies = f64::from(i8::from(home.contains(&from)) - i8::from(home.contains(&to)));
+        let bytes = load[1] * self.per_byte;
+        let weight = match self.priced.0 {
+            0 => self.per_replica + bytes / 16.0,
+            _ => self.per_replica + bytes,
+        };
+        // Among offers of about the same merit, the one that spreads its topic wins.
+        let spread = f64::from(storage.held(topic, from)) - f64::from(storage.held(topic, to));
+        Some(Offer {
+            partition,
+            topic,
+            from,
+            to,
+            position,
+            load,
+            cost: copies * load[self.priced.0] / self.priced.1,
+            effort: weight * (1.0 + copies / 2.0) / (1.0 + spread.clamp(-2.0, 3.0) / 8.0),
+            crowds: storage.topic_room(topic, to) <= 0,
+        })
+    }
+
+    fn is_home(&self, partition: PartitionIndex, broker: BrokerIndex) -> bool {
+        self.homes[partition as usize].contains(&broker)
+    }
+
+    fn row(&mut self, partition: PartitionIndex, broker: BrokerIndex) -> &mut Vec<PartitionIndex> {
+        let is_home = self.is_home(partition, broker);
+        let shelf = &mut self.shelves[usize::from(broker)];
+        if is_home { &mut shelf.kept } else { &mut shelf.arrived }
+    }
+}
+
+impl Market for Moves<'_, '_, '_> {
+    fn meter(&self) -> &Meter {
+        &self.storage.meter
+    }
+
+    fn offers(&self, broker: BrokerIndex, breadth: Breadth, random: &mut Random, offers: &mut Vec<Offer>) {
+        let (partners, samples) = match breadth {
+            Breadth::Glance => (1, 4),
+            Breadth::Look => (3, 12),
+            Breadth::Comb => (12, 24),
+        };
+        let has_too_much = self.meter().excess(broker).iter().sum::<f64>() > 0.0;
+        for partner in self.partners(broker, partners) {
+            let ways = if has_too_much {
+                [(broker, partner), (partner, broker)]
+            } else {
+                [(partner, broker), (broker, partner)]
+            };
+            for (from, to) in ways.into_iter().take(if breadth == Breadth::Glance { 1 } else { 2 }) {
+                let Shelf { kept, arrived } = &self.shelves[usize::from(from)];
+                for row in [arrived, kept] {
+                    offers
+                        .extend(sample(row.len(), samples, random).filter_map(|at| self.offer(row[at], at, from, to)));
+                }
+            }
+        }
+    }
+
+    /// The least that any plan copies is the sum of the brokers' surpluses. A trade that lowers
+    /// that sum by as much as it copies keeps the plan at that bound.
+    fn waste(&self, from: BrokerIndex, to: BrokerIndex, load: Load, cost: f64) -> f64 {
+        let (meter, (at, mean)) = (self.meter(), self.priced);
+        let surplus = meter.added_surplus(from, at, -load[at]).zip(meter.added_surplus(to, at, load[at]));
+        surplus.map_or(0.0, |(from, to)| cost + (from + to) / mean)
+    }
+
+    fn affords(&self, trade: &[Offer]) -> bool {
+        let layout: &Layout = self.storage.layout;
+        layout.affords(trade.iter().map(|offer| layout.copies(offer.partition, offer.from, offer.to)).sum())
+    }
+
+    fn take(&mut self, trade: &[Offer]) {
+        for &Offer { partition, from, position, .. } in trade {
+            self.row(partition, from).swap_remove(position);
+        }
+        for &Offer { partition, from, to, .. } in trade {
+            self.row(partition, to).push(partition);
+            self.storage.shift(partition, from, to);
+        }
+    }
+}

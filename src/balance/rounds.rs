@@ -1,0 +1,141 @@
+//! The order of a planner's stages, and the rule that makes planning again give an empty plan.
+//!
+//! A round starts from a placement alone, with no memory of how it came about, and is kept only if
+//! it makes the cluster clearly more even. Planning ends at the first round that is not kept. A
+//! second planning would begin with exactly that round, and drop it too.
+
+use super::handovers::Handovers;
+use super::layout::Layout;
+use super::leadership::{LeaderGoals, Leadership};
+use super::moves::{Movable, Moves};
+use super::search::even_out;
+use super::storage::{ReplicaGoals, Storage};
+use crate::cluster::{BrokerIndex, Brokers, PartitionIndex};
+use crate::random::{Purpose, Random};
+
+/// What faults add to a score, beside the brokers' penalties.
+const RACK_VIOLATION: f64 = 1e3;
+const CROWDED_REPLICA: f64 = 0.1;
+const CROWDED_LEADER: f64 = 0.002;
+
+/// A score before and after a round. Zero means that every goal is met.
+struct Progress {
+    before: f64,
+    after: f64,
+}
+
+impl Progress {
+    const NOT_NEEDED: Self = Self { before: 0.0, after: 0.0 };
+
+    /// A twentieth of the score, or a percent of one broker's load.
+    fn is_clear(&self) -> bool {
+        self.before - self.after > (self.before / 20.0).min(0.01)
+    }
+}
+
+fn settle<State: Clone>(state: &mut State, mut round: impl FnMut(&mut State) -> Progress) {
+    const MOST_ROUNDS: usize = 64;
+    for _ in 0..MOST_ROUNDS {
+        let mut trial = state.clone();
+        let progress = round(&mut trial);
+        if !progress.is_clear() {
+            return;
+        }
+        *state = trial;
+        if progress.after == 0.0 {
+            return;
+        }
+    }
+}
+
+fn random(layout: &Layout) -> Random {
+    // Topics are placed from the streams that count up from zero.
+    Random::new(layout.request.seed, Purpose::Placement, u32::MAX)
+}
+
+/// Evens the replicas of a layout whose required changes have been made.
+pub(super) fn even_replicas(layout: &mut Layout, goals: &ReplicaGoals, movable: Movable) {
+    // What has just been placed can be placed again for nothing, which only this round knows.
+    if layout.slots.iter().any(|slot| slot.replicas != slot.origin) {
+        let homes: Vec<Brokers> = layout.slots.iter().map(|slot| slot.origin.clone()).collect();
+        if replica_round(layout, goals, &homes, movable).after == 0.0 {
+            return;
+        }
+    }
+    if movable == Movable::All {
+        settle(layout, |layout| {
+            let homes: Vec<Brokers> = layout.slots.iter().map(|slot| slot.replicas.clone()).collect();
+            replica_round(layout, goals, &homes, movable)
+        });
+    }
+}
+
+fn replica_round(layout: &mut Layout, goals: &ReplicaGoals, homes: &[Brokers], movable: Movable) -> Progress {
+    let score = |storage: &Storage| {
+        storage.meter.total_unevenness()
+            + RACK_VIOLATION * storage.layout.rack_violations().count() as f64
+            + CROWDED_REPLICA * storage.crowding().map(|(_, over)| over).sum::<i64>() as f64
+    };
+    let (members, items) = (layout.members.clone(), layout.slots.iter().map(|slot| slot.factor).sum());
+    let mut random = random(layout);
+    let mut search =
+        |storage: &mut Storage| even_out(&mut Moves::new(storage, homes, movable), &members, items, &mut random);
+    let mut storage = Storage::new(layout, goals);
+    let before = score(&storage);
+    if before == 0.0 {
+        return Progress::NOT_NEEDED;
+    }
+    if movable == Movable::All {
+        storage.repair_racks();
+        // Spreading topics first lets its moves serve the loads too, but it must not use up a budget.
+        if storage.layout.has_budget() {
+            search(&mut storage);
+        }
+        storage.spread_topics();
+    }
+    search(&mut storage);
+    Progress { before, after: score(&storage) }
+}
+
+/// Chooses the preferred leaders, and puts every replica list in its final order.
+pub(super) fn even_leaders(layout: &mut Layout, goals: LeaderGoals) {
+    layout.restore_order();
+    let mut leaders: Vec<BrokerIndex> = layout.slots.iter().map(|slot| slot.replicas[0]).collect();
+    let is_open = |&partition: &PartitionIndex| {
+        let slot = layout.slot(partition);
+        slot.free && !(goals.only_changed && slot.replicas == slot.origin)
+    };
+    let open: Vec<PartitionIndex> = layout.cluster.partition_indexes().filter(is_open).collect();
+    // A round must not depend on the followers' order, which the plan changes.
+    let mut sorted = layout.clone();
+    sorted.slots.iter_mut().for_each(|slot| slot.replicas.sort_unstable());
+    settle(&mut leaders, |leaders| leader_round(&sorted, goals, &open, leaders));
+    layout.prefer(&leaders);
+}
+
+fn leader_round(layout: &Layout, goals: LeaderGoals, open: &[PartitionIndex], leaders: &mut [BrokerIndex]) -> Progress {
+    let score = |leadership: &Leadership| {
+        leadership.meter.total_unevenness()
+            + CROWDED_LEADER * leadership.crowding().map(|(_, over)| over).sum::<i64>() as f64
+    };
+    let start = leaders.to_vec();
+    let mut random = random(layout);
+    let mut search = |leadership: &mut Leadership, spare_topics| {
+        if leadership.meter.total_unevenness() > 0.0 {
+            even_out(&mut Handovers::new(leadership, &start, spare_topics), &layout.members, open.len(), &mut random);
+        }
+    };
+    let mut leadership = Leadership::new(layout, goals, open, leaders);
+    let before = score(&leadership);
+    if before == 0.0 {
+        return Progress::NOT_NEEDED;
+    }
+    leadership.spread_topics();
+    search(&mut leadership, true);
+    if leadership.meter.total_unevenness() > 0.0 {
+        leadership.level_counts(open);
+        search(&mut leadership, true);
+        search(&mut leadership, false);
+    }
+    Progress { before, after: score(&leadership) }
+}

@@ -1,0 +1,171 @@
+//! Local search that knows nothing of replicas or leaders: brokers trade loads until they are even.
+//!
+//! The most uneven broker looks at a few offers and takes the one that gains most for its cost.
+//! If none will do it looks at more, and at swaps. Every step lowers the total penalty, and none
+//! makes the counts less even. The work is bounded by counts, never by a clock.
+
+use super::meter::{Load, Meter, negated};
+use crate::cluster::{BrokerIndex, PartitionIndex};
+use crate::random::Random;
+
+/// One replica or leadership that could pass between two brokers.
+#[derive(Clone, Copy)]
+pub(super) struct Offer {
+    pub partition: PartitionIndex,
+    pub topic: u32,
+    pub from: BrokerIndex,
+    pub to: BrokerIndex,
+    /// Where the [`Market`] keeps it.
+    pub position: usize,
+    pub load: Load,
+    /// What taking it adds to the plan, as a fraction of a mean broker's load. Negative for a refund.
+    pub cost: f64,
+    /// What taking it weighs when offers are ranked, on the same scale. Above zero.
+    pub effort: f64,
+    /// Whether it would put the receiver over its limit for the topic.
+    pub crowds: bool,
+}
+
+/// How hard to look.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Breadth {
+    Glance,
+    Look,
+    Comb,
+}
+
+/// The things that brokers can trade.
+pub(super) trait Market {
+    fn meter(&self) -> &Meter;
+
+    /// Appends legal offers from and to `broker`.
+    fn offers(&self, broker: BrokerIndex, breadth: Breadth, random: &mut Random, offers: &mut Vec<Offer>);
+
+    /// The part of a trade's `cost` that removes no surplus, where `to` gains `load` and `from` loses it.
+    fn waste(&self, from: BrokerIndex, to: BrokerIndex, load: Load, cost: f64) -> f64;
+
+    fn affords(&self, trade: &[Offer]) -> bool;
+
+    fn take(&mut self, trade: &[Offer]);
+}
+
+/// A trade must gain this much for each unit of cost, or it would copy a lot to even a little.
+const LEAST_RETURN: f64 = 0.02;
+
+/// A smaller gain may be rounding.
+const LEAST_GAIN: f64 = 1e-7;
+
+/// How many units of effort one unit of waste counts for.
+const WASTE_WEIGHT: f64 = 10.0;
+
+/// The most offers each way between two brokers that are paired into swaps.
+const SWAP_SIDE: usize = 48;
+
+/// Trades until every broker is even or has found nothing worth taking. `items` is the number of
+/// things that can be traded.
+pub(super) fn even_out(market: &mut impl Market, members: &[BrokerIndex], items: usize, random: &mut Random) {
+    let mut pending: Vec<f64> = members.iter().map(|&broker| market.meter().unevenness(broker)).collect();
+    // A broker that cannot be evened gets a few more tries as others trade with it, then rests.
+    let mut tries_left = vec![3_u8; members.len()];
+    let mut offers = Vec::new();
+    for _ in 0..4 * items + 8 * members.len() {
+        let worst = (0..members.len()).fold(0, |worst, at| if pending[at] > pending[worst] { at } else { worst });
+        if pending.get(worst).is_none_or(|&penalty| penalty == 0.0) {
+            return;
+        }
+        let found = [Breadth::Glance, Breadth::Look, Breadth::Comb].into_iter().find_map(|breadth| {
+            offers.clear();
+            market.offers(members[worst], breadth, random, &mut offers);
+            best_trade(market, members[worst], breadth, &mut offers)
+        });
+        let Some((first, second)) = found else {
+            (pending[worst], tries_left[worst]) = (0.0, tries_left[worst] - 1);
+            continue;
+        };
+        match second {
+            Some(second) => market.take(&[first, second]),
+            None => market.take(&[first]),
+        }
+        for broker in [first.from, first.to] {
+            let at = members.binary_search(&broker).expect("only members trade");
+            pending[at] = if tries_left[at] > 0 { market.meter().unevenness(broker) } else { 0.0 };
+        }
+    }
+}
+
+/// The best single offer, or swap of two, between `broker` and another.
+fn best_trade(
+    market: &impl Market,
+    broker: BrokerIndex,
+    breadth: Breadth,
+    offers: &mut [Offer],
+) -> Option<(Offer, Option<Offer>)> {
+    let partner = |offer: &Offer| if offer.from == broker { offer.to } else { offer.from };
+    offers.sort_by_key(|offer| (partner(offer), offer.to == broker));
+    let (mut best, mut best_merit) = (None, 0.0);
+    for offers in offers.chunk_by(|a, b| partner(a) == partner(b)) {
+        let pair = Pair::new(market, broker, partner(&offers[0]), breadth);
+        let mut consider = |trade: &[Offer]| {
+            if let Some(merit) = pair.merit(trade).filter(|&merit| merit > best_merit && market.affords(trade)) {
+                (best, best_merit) = (Some((trade[0], trade.get(1).copied())), merit);
+            }
+        };
+        offers.iter().filter(|offer| !offer.crowds).for_each(|&offer| consider(&[offer]));
+        let (outgoing, incoming) = offers.split_at(offers.partition_point(|offer| offer.from == broker));
+        for &out in outgoing.iter().take(SWAP_SIDE) {
+            for &back in incoming.iter().take(SWAP_SIDE) {
+                if out.topic == back.topic || !(out.crowds || back.crowds) {
+                    consider(&[out, back]);
+                }
+            }
+        }
+    }
+    best
+}
+
+/// Two brokers about to trade.
+struct Pair<'a, M> {
+    market: &'a M,
+    brokers: [BrokerIndex; 2],
+    penalty: f64,
+    count_penalty: f64,
+    /// The waste allowed for each unit of gain. A narrow search is choosy, since a wider one follows.
+    most_waste: f64,
+}
+
+impl<'a, M: Market> Pair<'a, M> {
+    fn new(market: &'a M, broker: BrokerIndex, partner: BrokerIndex, breadth: Breadth) -> Self {
+        let (meter, brokers) = (market.meter(), [broker, partner]);
+        Self {
+            market,
+            brokers,
+            penalty: brokers.iter().map(|&broker| meter.penalty(broker, [0.0; 3])).sum(),
+            count_penalty: brokers.iter().map(|&broker| meter.count_penalty(broker, 0.0)).sum(),
+            most_waste: if breadth == Breadth::Comb { f64::INFINITY } else { 0.01 },
+        }
+    }
+
+    /// The trade's gain for its effort, if it is worth taking.
+    fn merit(&self, trade: &[Offer]) -> Option<f64> {
+        let (meter, [broker, partner]) = (self.market.meter(), self.brokers);
+        let (mut given, mut cost, mut effort) = ([0.0; 3], 0.0, 0.0);
+        for offer in trade {
+            let load = if offer.from == broker { offer.load } else { negated(offer.load) };
+            given = std::array::from_fn(|at| given[at] + load[at]);
+            (cost, effort) = (cost + offer.cost, effort + offer.effort);
+        }
+        let gain = self.penalty - meter.penalty(broker, negated(given)) - meter.penalty(partner, given);
+        if gain < LEAST_GAIN.max(LEAST_RETURN * cost) {
+            return None;
+        }
+        let count_penalty = meter.count_penalty(broker, -given[0]) + meter.count_penalty(partner, given[0]);
+        let waste = self.market.waste(broker, partner, given, cost).max(0.0);
+        (count_penalty <= self.count_penalty + LEAST_GAIN && waste <= self.most_waste * gain)
+            .then(|| gain / (effort + WASTE_WEIGHT * waste))
+    }
+}
+
+/// Up to `most` positions below `count`: all of them, or a sample.
+pub(super) fn sample(count: usize, most: usize, random: &mut Random) -> impl Iterator<Item = usize> {
+    (0..count.min(most)).map(move |at| if count <= most { at } else { random.below(count) })
+}
