@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::cluster::{BrokerIndex, Cluster, Partition, Presence};
+use crate::cluster::{BrokerIndex, Brokers, Cluster, Partition, Presence};
 
 /// Each skew is the most that one broker carries over the mean, so 1 is even. Where brokers differ,
 /// loads are first divided by capacity: disk size for replicas and disk, network for leaders.
@@ -28,10 +28,16 @@ impl Balance {
 
     /// As [`Balance::of`], but brokers in `leaving` count only while they hold a replica.
     pub fn without(cluster: &Cluster, leaving: &[BrokerIndex]) -> Self {
+        let lists: Vec<Brokers> = cluster.partitions.iter().map(|partition| partition.state.target()).collect();
+        Self::with_lists(cluster, &lists, leaving)
+    }
+
+    /// The balance if the partitions had these replicas.
+    pub(super) fn with_lists(cluster: &Cluster, lists: &[Brokers], leaving: &[BrokerIndex]) -> Self {
         let led_bytes = leader_bytes(cluster);
         let [mut replicas, mut disk, mut leaders, mut led] = [(); 4].map(|()| vec![0.0; cluster.brokers.len()]);
-        for partition in &cluster.partitions {
-            for (position, broker) in partition.state.target().into_iter().map(usize::from).enumerate() {
+        for (partition, list) in cluster.partitions.iter().zip(lists) {
+            for (position, broker) in list.iter().copied().map(usize::from).enumerate() {
                 replicas[broker] += 1.0;
                 disk[broker] += partition.size.as_f64();
                 if position == 0 {
@@ -49,7 +55,7 @@ impl Balance {
             preferred_leader_skew: skew(&leaders, &networks, &counted),
             disk_skew: skew(&disk, &disks, &counted),
             leader_bytes_skew: skew(&led, &networks, &counted),
-            rack_violations: rack_violations(cluster, &counted),
+            rack_violations: rack_violations(cluster, lists, &counted),
         }
     }
 }
@@ -60,16 +66,15 @@ fn skew(loads: &[f64], weights: &[f64], counted: &[BrokerIndex]) -> f64 {
     if load == 0.0 { 1.0 } else { brokers.map(|(load, weight)| load / weight).fold(0.0, f64::max) * weight / load }
 }
 
-fn rack_violations(cluster: &Cluster, counted: &[BrokerIndex]) -> usize {
+fn rack_violations(cluster: &Cluster, lists: &[Brokers], counted: &[BrokerIndex]) -> usize {
     let racks = rack_numbers(cluster);
     let rack = |broker: &BrokerIndex| racks[usize::from(*broker)];
     let available = counted.iter().map(rack).collect::<BTreeSet<_>>().len();
-    let violates = |partition: &&Partition| {
-        let target = partition.state.target();
+    let violates = |target: &&Brokers| {
         let is_new = |&at: &usize| target[..at].iter().all(|earlier| rack(earlier) != rack(&target[at]));
         (0..target.len()).filter(is_new).count() < target.len().min(available)
     };
-    cluster.partitions.iter().filter(violates).count()
+    lists.iter().filter(violates).count()
 }
 
 /// Each broker's rack as a number from 0. As in KRaft, brokers without a rack form one.

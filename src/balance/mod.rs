@@ -1,6 +1,43 @@
 //! Balancing policies: each reads a [`Cluster`] and returns a [`Plan`].
+//!
+//! [`policy`] finds a built-in one by name. To write your own, implement [`Policy`] with
+//! [`Cluster::brokers`] and [`Cluster::partitions`]:
+//!
+//! ```
+//! use brokersim::balance::{Policy, Refusal, Request};
+//! use brokersim::{Cluster, Plan, Reassignment};
+//!
+//! /// Prefers leaders in one rack, next to the producers.
+//! struct LeadFrom(&'static str);
+//!
+//! impl Policy for LeadFrom {
+//!     fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal> {
+//!         if !request.remove.is_empty() {
+//!             return Err(Refusal::new("this policy moves no replicas", "use the policy drain"));
+//!         }
+//!         let in_rack = cluster.brokers().filter(|broker| broker.up && broker.rack == Some(self.0));
+//!         let near: Vec<_> = in_rack.map(|broker| broker.id).collect();
+//!         let entries = cluster.partitions().filter_map(|partition| {
+//!             let mut replicas = partition.replicas.clone();
+//!             replicas.sort_by_key(|id| !near.contains(id));
+//!             (replicas != partition.replicas).then(|| Reassignment::new(partition.topic, partition.partition, replicas))
+//!         });
+//!         Ok(Plan::new(entries.collect()))
+//!     }
+//! }
+//!
+//! let cluster = Cluster::from_json(
+//!     r#"{"brokers": [{"id": 1, "rack": "a"}, {"id": 2, "rack": "b"}],
+//!         "topics": [{"name": "orders", "partitions": [{"partition": 0, "replicas": [1, 2]},
+//!                                                      {"partition": 1, "replicas": [2, 1]}]}]}"#,
+//! )?;
+//! let plan = LeadFrom("b").plan(&cluster, &Request::default())?;
+//! assert_eq!(plan.partitions, [Reassignment::new("orders", 0, vec![2, 1])]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod chains;
+mod choice;
 mod generate;
 mod handovers;
 mod layout;
@@ -9,18 +46,27 @@ mod measure;
 mod meter;
 mod moves;
 mod policies;
+mod proposal;
 mod repair;
 mod request;
 mod required;
+mod review;
 mod rounds;
+mod runbook;
 mod search;
 mod shares;
 mod storage;
 mod tally;
 mod tools;
+mod view;
 
+pub(crate) use choice::Choice;
 pub(crate) use measure::Balance;
+pub(crate) use proposal::{BatchLimits, Proposal};
 pub use request::{Refusal, Request};
+pub(crate) use review::Review;
+pub(crate) use runbook::{Runbook, SCRIPT_NAME, election_json, plan_json};
+pub use view::{BrokerView, PartitionView};
 
 use crate::cluster::Cluster;
 use crate::cluster::plan::Plan;
@@ -37,7 +83,8 @@ pub trait Policy {
 /// The names that [`policy`] knows.
 pub(crate) const NAMES: &[&str] = &["balanced", "drain", "count", "size", "traffic", "leaders", "kafka-generate"];
 
-/// The built-in policy of this name.
+/// The built-in policy of this name: `balanced`, `drain`, `count`, `size`, `traffic`, `leaders` or
+/// `kafka-generate`.
 pub fn policy(name: &str) -> Option<&'static (dyn Policy + Sync)> {
     Some(match name {
         "balanced" => &policies::Balanced,

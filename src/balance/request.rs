@@ -64,7 +64,7 @@ impl Request {
     }
 
     /// For each topic, whether it may change.
-    pub(super) fn scope(&self, cluster: &Cluster) -> Result<Vec<bool>, Refusal> {
+    pub(crate) fn scope(&self, cluster: &Cluster) -> Result<Vec<bool>, Refusal> {
         let mut in_scope = vec![self.topics.is_none(); cluster.topics.len()];
         for name in self.topics.iter().flatten() {
             in_scope[cluster.find_topic(name)? as usize] = true;

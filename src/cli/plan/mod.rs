@@ -1,0 +1,151 @@
+//! `brokersim plan`: a policy's reassignment as Kafka's JSON, and the files that go with it.
+
+mod runbook;
+mod summary;
+
+use std::path::{Path, PathBuf};
+
+use super::output::{Failure, Output, note, warn};
+use crate::balance::{Choice, Policy, Proposal, Refusal, Request, election_json, plan_json};
+use crate::cluster::{BrokerId, Cluster};
+use crate::input::{InputError, Source};
+use crate::kafka_io::plan::read_topics;
+use crate::random::DEFAULT_SEED;
+use crate::units::Bytes;
+
+/// Plan a reassignment, as JSON for kafka-reassign-partitions
+#[derive(clap::Args)]
+#[command(after_help = "\
+Brokers that hold no replicas in the cluster file are the new ones.
+
+Examples:
+  brokersim plan cluster.json -o plan.json
+  brokersim plan cluster.json --remove 4,5 --runbook retire --throttle 50MB/s")]
+pub(super) struct Arguments {
+    /// The cluster file
+    cluster: PathBuf,
+    /// balanced, drain, count, size, traffic, leaders, kafka-generate, or another tool's plan file
+    /// [default: drain with --remove, else balanced]
+    #[arg(long, value_name = "NAME")]
+    policy: Option<String>,
+    /// Brokers to empty, separated by commas
+    #[arg(long, value_name = "IDS", value_delimiter = ',')]
+    remove: Vec<BrokerId>,
+    /// The number of replicas that each partition should end with
+    #[arg(long, value_name = "N")]
+    replication_factor: Option<usize>,
+    /// Change only the topics in this file of Kafka's
+    #[arg(long, value_name = "FILE")]
+    topics_to_move_json_file: Option<PathBuf>,
+    /// Topics to leave as they are, separated by commas
+    #[arg(long, value_name = "TOPICS", value_delimiter = ',')]
+    exclude_topics: Vec<String>,
+    /// Copy at most this much, such as 500GB
+    #[arg(long, value_name = "SIZE")]
+    max_bytes: Option<Bytes>,
+    /// Copy at most this many replicas
+    #[arg(long, value_name = "N")]
+    max_moves: Option<usize>,
+    /// For kafka-generate: the brokers to place on [default: all that run]
+    #[arg(long, value_name = "IDS", value_delimiter = ',')]
+    broker_list: Option<Vec<BrokerId>>,
+    /// For kafka-generate: disregard racks
+    #[arg(long)]
+    disable_rack_aware: bool,
+    /// Another seed gives another plan [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Where to write the plan [default: standard output]
+    #[arg(short, long, value_name = "PLAN")]
+    output: Option<PathBuf>,
+    /// Also write the plan that undoes this one
+    #[arg(long, value_name = "FILE")]
+    rollback: Option<PathBuf>,
+    /// Also write the file for kafka-leader-election, to run after the moves
+    #[arg(long, value_name = "FILE")]
+    election: Option<PathBuf>,
+    #[command(flatten)]
+    runbook: runbook::Arguments,
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::Input(refusal.into())
+    }
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        let name = self.policy.as_deref().unwrap_or(if self.remove.is_empty() { "balanced" } else { "drain" });
+        let mut inputs = vec![self.cluster.clone()];
+        inputs.extend(self.topics_to_move_json_file.clone());
+        inputs.extend(crate::balance::policy(name).is_none().then(|| name.into()));
+        self.check_outputs_differ()?;
+        let open = |path: &Option<PathBuf>| path.as_deref().map(|path| Output::open(Some(path), &inputs)).transpose();
+        let output = Output::open(self.output.as_deref(), &inputs)?;
+        let (rollback_output, election_output) = (open(&self.rollback)?, open(&self.election)?);
+        let folder = self.runbook.check()?;
+
+        let cluster = Cluster::read(&self.cluster)?;
+        let policy = Choice::find(name, Path::new(""), &cluster)?;
+        if self.seed.is_some() && matches!(policy, Choice::File(_)) {
+            warn("--seed is ignored, since the plan comes from a file");
+        }
+        let request = self.request(&cluster)?;
+        let plan = policy.plan(&cluster, &request)?;
+        let proposal = Proposal::new(&cluster, &plan).map_err(Refusal::from)?;
+        let review = proposal.review(&request)?;
+        let election = proposal.election(&request.scope(&cluster)?);
+
+        if let Some(folder) = folder {
+            folder.write(&proposal, &election, &inputs)?;
+        }
+        rollback_output.map_or(Ok(()), |file| file.save(&plan_json(&proposal.rollback())))?;
+        election_output.map_or(Ok(()), |file| file.save(&election_json(&election)))?;
+        output.save(&plan_json(&plan))?;
+        note(&summary::text(name, &proposal, &review, election.len()));
+        review.warnings.iter().for_each(|warning| warn(warning));
+        Ok(())
+    }
+
+    fn request(&self, cluster: &Cluster) -> Result<Request, InputError> {
+        let known = |topics: Vec<String>| {
+            for (at, topic) in topics.iter().enumerate() {
+                cluster.find_topic(topic).map_err(|problem| problem.under(format!("topics/{at}")))?;
+            }
+            Ok(topics)
+        };
+        let read = |path| read_topics(&Source::read(path)?, known);
+        Ok(Request {
+            remove: self.remove.clone(),
+            replication_factor: self.replication_factor,
+            topics: self.topics_to_move_json_file.as_deref().map(read).transpose()?,
+            exclude_topics: self.exclude_topics.clone(),
+            max_bytes: self.max_bytes,
+            max_moves: self.max_moves,
+            broker_list: self.broker_list.clone(),
+            disable_rack_aware: self.disable_rack_aware,
+            seed: self.seed.unwrap_or(DEFAULT_SEED),
+        })
+    }
+
+    /// A rollback written over its plan would be carried out in the plan's place.
+    fn check_outputs_differ(&self) -> Result<(), InputError> {
+        let plan = self.output.as_deref().unwrap_or(Path::new("-"));
+        let paths: Vec<&Path> =
+            [Some(plan), self.rollback.as_deref(), self.election.as_deref()].into_iter().flatten().collect();
+        match (1..paths.len()).find(|&at| paths[..at].iter().any(|earlier| resolved(earlier) == resolved(paths[at]))) {
+            Some(at) => Err(InputError::new(
+                format!("two outputs would go to {}", paths[at].display()),
+                "give the plan, the rollback and the election a file each",
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+/// One spelling for a file that may not exist yet.
+fn resolved(path: &Path) -> PathBuf {
+    let in_folder = || Some(std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.to_owned())
+}
