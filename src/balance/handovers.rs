@@ -6,6 +6,12 @@ use super::search::{Breadth, Market, Offer, sample};
 use crate::cluster::{BrokerIndex, PartitionIndex};
 use crate::random::Random;
 
+/// What a new leader costs, where copying a replica of mean size costs 1.
+const CHANGE_COST: f64 = 0.25;
+
+/// What it costs to put a broker over its limit for a topic, as a fraction of a broker's load.
+const CROWDING_COST: f64 = 0.25;
+
 pub(super) struct Handovers<'a, 'b> {
     leadership: &'b mut Leadership<'a>,
     /// For each broker, the open partitions that it holds.
@@ -14,6 +20,8 @@ pub(super) struct Handovers<'a, 'b> {
     before: &'b [BrokerIndex],
     /// Whether the topics' limits hold.
     spare_topics: bool,
+    /// The cost of one more new leader.
+    per_change: f64,
 }
 
 impl<'a, 'b> Handovers<'a, 'b> {
@@ -24,12 +32,15 @@ impl<'a, 'b> Handovers<'a, 'b> {
                 held[usize::from(broker)].push(partition);
             }
         }
-        Self { leadership, held, before, spare_topics }
+        let per_change = CHANGE_COST * leadership.layout.members.len() as f64 / before.len() as f64;
+        Self { leadership, held, before, spare_topics, per_change }
     }
 
     fn offer(&self, partition: PartitionIndex, from: BrokerIndex, to: BrokerIndex) -> Offer {
         let topic = self.leadership.layout.slot(partition).topic;
         let before = self.before[partition as usize];
+        let crowds = self.leadership.topic_room(topic, to) <= 0;
+        let change = if from == before { self.per_change } else { 0.0 };
         Offer {
             partition,
             topic,
@@ -37,10 +48,10 @@ impl<'a, 'b> Handovers<'a, 'b> {
             to,
             position: 0,
             load: self.leadership.load(partition),
-            cost: 0.0,
+            cost: change + if crowds && !self.spare_topics { CROWDING_COST } else { 0.0 },
             // Each new leader is an election for clients to notice, so changing one again is cheaper.
             effort: if from == before { 1.0 } else { 0.5 },
-            crowds: self.spare_topics && self.leadership.topic_room(topic, to) <= 0,
+            crowds: crowds && self.spare_topics,
         }
     }
 }

@@ -150,6 +150,23 @@ impl<'a> Layout<'a> {
         self.slot(partition).replicas.iter().filter(|&&broker| self.site(broker).rack == rack).count()
     }
 
+    /// The number of racks that these brokers are in.
+    pub fn racks_of(&self, brokers: &[BrokerIndex]) -> usize {
+        let rack = |at: usize| self.site(brokers[at]).rack;
+        (0..brokers.len()).filter(|&at| (0..at).all(|earlier| rack(earlier) != rack(at))).count()
+    }
+
+    /// The racks that have members and no replica of the partition.
+    pub fn unused_racks(&self, partition: PartitionIndex) -> impl Iterator<Item = usize> {
+        (0..self.racks.len()).filter(move |&rack| !self.racks[rack].is_empty() && self.in_rack(partition, rack) == 0)
+    }
+
+    /// The partition's replicas that share their rack with another.
+    pub fn doubled(&self, partition: PartitionIndex) -> impl Iterator<Item = BrokerIndex> {
+        let replicas = self.slot(partition).replicas.iter().copied();
+        replicas.filter(move |&broker| self.in_rack(partition, self.site(broker).rack) > 1)
+    }
+
     /// Whether `broker` lacks the partition and has the space for it.
     pub fn accepts(&self, partition: PartitionIndex, broker: BrokerIndex) -> bool {
         let (slot, site) = (self.slot(partition), self.site(broker));

@@ -3,7 +3,7 @@
 use super::layout::{Layout, Role, Slot};
 use super::measure::network_weights;
 use super::meter::{Goal, Load, Meter, negated, round_up};
-use super::shares::{Vessel, pour};
+use super::shares::{Vessel, capped, caps, pour};
 use super::tally::Tally;
 use crate::cluster::{BrokerIndex, PartitionIndex};
 
@@ -25,6 +25,7 @@ pub(super) struct Leadership<'a> {
     pub leaders: &'a mut [BrokerIndex],
     /// The partitions whose leader may change, in order.
     pub open: &'a [PartitionIndex],
+    caps: Load,
     tally: Tally,
     /// The fraction of all leaders that falls to each broker.
     fractions: Vec<f64>,
@@ -38,16 +39,18 @@ impl<'a> Leadership<'a> {
         open: &'a [PartitionIndex],
         leaders: &'a mut [BrokerIndex],
     ) -> Self {
-        let [counts, led, sent] = [0, 1, 2].map(|at| shares(layout, open, leaders, |slot| layout.leading(slot)[at]));
+        let caps = caps(layout, &network_weights(layout.cluster), |slot| (layout.leading(slot), 1));
+        let load = |slot: &Slot| capped(layout.leading(slot), caps);
+        let [counts, led, sent] = [0, 1, 2].map(|at| shares(layout, open, leaders, |slot| load(slot)[at]));
         let mut meter = Meter::new(goals.loads, [&counts, &led, &sent], &layout.members);
         let mut tally = Tally::new(layout.cluster.topics.len());
         for (slot, &leader) in layout.slots.iter().zip(&*leaders) {
-            meter.add(leader, layout.leading(slot));
+            meter.add(leader, load(slot));
             tally.change(slot.topic, leader, 1);
         }
         let total = counts.iter().sum::<f64>().max(1.0);
         let fractions = counts.iter().map(|count| count / total).collect();
-        Self { layout, meter, leaders, open, tally, fractions, topic_slack: goals.topic_slack }
+        Self { layout, meter, leaders, open, caps, tally, fractions, topic_slack: goals.topic_slack }
     }
 
     pub fn leader(&self, partition: PartitionIndex) -> BrokerIndex {
@@ -55,7 +58,7 @@ impl<'a> Leadership<'a> {
     }
 
     pub fn load(&self, partition: PartitionIndex) -> Load {
-        self.layout.leading(self.layout.slot(partition))
+        capped(self.layout.leading(self.layout.slot(partition)), self.caps)
     }
 
     pub fn hand_over(&mut self, partition: PartitionIndex, to: BrokerIndex) {

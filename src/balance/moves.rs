@@ -104,7 +104,7 @@ impl<'a, 'b, 'c> Moves<'a, 'b, 'c> {
             from,
             to,
             position,
-            load,
+            load: storage.load(partition),
             cost: copies * load[self.priced.0] / self.priced.1,
             effort: weight * (1.0 + copies / 2.0) / (1.0 + spread.clamp(-2.0, 3.0) / 8.0),
             crowds: storage.topic_room(topic, to) <= 0,

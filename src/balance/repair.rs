@@ -8,17 +8,6 @@ use super::storage::Storage;
 use crate::cluster::{BrokerIndex, PartitionIndex};
 
 impl Layout<'_> {
-    /// The racks that have members and no replica of the partition.
-    fn unused_racks(&self, partition: PartitionIndex) -> impl Iterator<Item = usize> {
-        (0..self.racks.len()).filter(move |&rack| !self.racks[rack].is_empty() && self.in_rack(partition, rack) == 0)
-    }
-
-    /// The partition's replicas that share their rack with another.
-    fn doubled(&self, partition: PartitionIndex) -> impl Iterator<Item = BrokerIndex> {
-        let replicas = self.slot(partition).replicas.iter().copied();
-        replicas.filter(move |&broker| self.in_rack(partition, self.site(broker).rack) > 1)
-    }
-
     /// The partitions that may move and could span more racks.
     pub fn rack_violations(&self) -> impl Iterator<Item = PartitionIndex> {
         self.cluster.partition_indexes().filter(|&partition| {
@@ -49,7 +38,7 @@ impl Storage<'_, '_> {
     fn rack_repair(&self, partition: PartitionIndex) -> Option<(BrokerIndex, BrokerIndex)> {
         let layout = &self.layout;
         let sharing = |broker| Reverse(layout.in_rack(partition, layout.site(broker).rack));
-        let relief = |broker| self.meter.strain(broker, negated(layout.slot(partition).load()));
+        let relief = |broker| self.meter.strain(broker, negated(self.load(partition)));
         let from = layout
             .doubled(partition)
             .min_by(|&a, &b| sharing(a).cmp(&sharing(b)).then(relief(a).total_cmp(&relief(b))))?;

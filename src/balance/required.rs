@@ -6,7 +6,7 @@ use super::Refusal;
 use super::layout::{Copies, Layout, Role};
 use super::meter::negated;
 use super::storage::{ReplicaGoals, Storage};
-use crate::cluster::{BrokerIndex, PartitionIndex, Presence};
+use crate::cluster::{BrokerIndex, Brokers, PartitionIndex, Presence};
 use crate::units::{Bytes, counted, listed};
 
 /// Gives every partition its number of replicas, none of them on a leaving broker.
@@ -27,7 +27,13 @@ pub(super) fn place(layout: &mut Layout, goals: &ReplicaGoals) -> Result<(), Ref
     let mut storage = Storage::new(layout, goals);
     for &partition in &affected {
         while storage.layout.slot(partition).replicas.len() > storage.layout.slot(partition).factor {
-            storage.remove(partition, most_dispensable(&storage, partition));
+            let replicas = storage.layout.slot(partition).replicas.clone();
+            storage.remove(partition, most_dispensable(&storage, partition, replicas));
+        }
+        // With a lower factor, those that stay may share a rack where the one that left did not.
+        while would_lose_spread(storage.layout, partition) {
+            let doubled = storage.layout.doubled(partition).collect();
+            storage.remove(partition, most_dispensable(&storage, partition, doubled));
         }
     }
     for &partition in &affected {
@@ -81,8 +87,16 @@ fn affected(layout: &Layout) -> Result<Vec<PartitionIndex>, Refusal> {
     Ok(affected)
 }
 
-/// The replica to drop: one out of sync, then one that shares its rack, then the busiest broker's.
-fn most_dispensable(storage: &Storage, partition: PartitionIndex) -> BrokerIndex {
+/// Whether filling the partition's gaps would leave it in fewer racks than it had and could have.
+fn would_lose_spread(layout: &Layout, partition: PartitionIndex) -> bool {
+    let slot = layout.slot(partition);
+    let (racks, gaps) = (layout.racks_of(&slot.replicas), slot.factor - slot.replicas.len());
+    racks + gaps < layout.racks_of(&slot.origin).min(slot.factor) && layout.unused_racks(partition).count() > gaps
+}
+
+/// The replica to drop: a stopped broker's, then one that shares its rack, then one out of sync,
+/// then the busiest broker's. The last one in sync is spared.
+fn most_dispensable(storage: &Storage, partition: PartitionIndex, among: Brokers) -> BrokerIndex {
     let layout = &storage.layout;
     let slot = layout.slot(partition);
     let isr = &layout.cluster.partition(partition).state.isr;
@@ -96,12 +110,12 @@ fn most_dispensable(storage: &Storage, partition: PartitionIndex) -> BrokerIndex
             isr.contains(&broker),
         )
     };
-    let relief = |broker| storage.meter.strain(broker, negated(slot.load()));
+    let relief = |broker| storage.meter.strain(broker, negated(storage.load(partition)));
     // Reversed, so that a tie spares the preferred leader.
-    let replicas = slot.replicas.iter().rev().copied();
+    let replicas = among.into_iter().rev();
     replicas
         .min_by(|&a, &b| rank(a).cmp(&rank(b)).then(relief(a).total_cmp(&relief(b))))
-        .expect("the factor is above 0")
+        .expect("there is one to spare")
 }
 
 /// The broker for one more replica, in a rack that has the fewest so far.

@@ -27,9 +27,9 @@ struct Progress {
 impl Progress {
     const NOT_NEEDED: Self = Self { before: 0.0, after: 0.0 };
 
-    /// A twentieth of the score, or a percent of one broker's load.
+    /// A twentieth of a small score. A large one may be mostly beyond help, so much less of it will do.
     fn is_clear(&self) -> bool {
-        self.before - self.after > (self.before / 20.0).min(0.01)
+        self.before - self.after > (self.before / 20.0).min(0.01 + self.before / 500.0)
     }
 }
 

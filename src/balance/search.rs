@@ -61,25 +61,50 @@ const WASTE_WEIGHT: f64 = 10.0;
 /// The most offers each way between two brokers that are paired into swaps.
 const SWAP_SIDE: usize = 48;
 
-/// Trades until every broker is even or has found nothing worth taking. `items` is the number of
-/// things that can be traded.
+/// A narrow search takes only trades that waste next to nothing, since a wider one follows.
+const CHOOSY: f64 = 0.01;
+
+/// What the search remembers of one broker.
+#[derive(Clone, Copy, Default)]
+struct Trader {
+    /// Its unevenness, or zero while it has nothing to try.
+    pending: f64,
+    /// How often it has needed the widest search, and how often even that found nothing.
+    combs: u32,
+    failures: u32,
+}
+
+impl Trader {
+    /// A broker that keeps needing the widest search has no cheap trades left to wait for.
+    fn most_waste(self, breadth: Breadth) -> f64 {
+        if breadth == Breadth::Comb || self.combs >= 4 { f64::INFINITY } else { CHOOSY }
+    }
+
+    /// One that cannot be evened gets a few more tries as others trade with it, then rests.
+    fn has_given_up(self) -> bool {
+        self.failures >= 2 || self.combs >= 24
+    }
+}
+
+/// Trades until every broker is even or has given up. `items` is the number of things that can be traded.
 pub(super) fn even_out(market: &mut impl Market, members: &[BrokerIndex], items: usize, random: &mut Random) {
-    let mut pending: Vec<f64> = members.iter().map(|&broker| market.meter().unevenness(broker)).collect();
-    // A broker that cannot be evened gets a few more tries as others trade with it, then rests.
-    let mut tries_left = vec![3_u8; members.len()];
+    let trader = |&broker| Trader { pending: market.meter().unevenness(broker), ..Trader::default() };
+    let mut traders: Vec<Trader> = members.iter().map(trader).collect();
     let mut offers = Vec::new();
     for _ in 0..4 * items + 8 * members.len() {
-        let worst = (0..members.len()).fold(0, |worst, at| if pending[at] > pending[worst] { at } else { worst });
-        if pending.get(worst).is_none_or(|&penalty| penalty == 0.0) {
+        let waiting = (0..).zip(&traders).filter(|(_, trader)| trader.pending > 0.0);
+        let Some((worst, _)) = waiting.max_by_key(|(_, trader)| trader.pending.to_bits()) else {
             return;
-        }
+        };
+        let trader = &mut traders[worst];
         let found = [Breadth::Glance, Breadth::Look, Breadth::Comb].into_iter().find_map(|breadth| {
+            trader.combs += u32::from(breadth == Breadth::Comb);
             offers.clear();
             market.offers(members[worst], breadth, random, &mut offers);
-            best_trade(market, members[worst], breadth, &mut offers)
+            best_trade(market, members[worst], trader.most_waste(breadth), &mut offers)
         });
         let Some((first, second)) = found else {
-            (pending[worst], tries_left[worst]) = (0.0, tries_left[worst] - 1);
+            (trader.pending, trader.failures) = (0.0, trader.failures + 1);
             continue;
         };
         match second {
@@ -87,8 +112,8 @@ pub(super) fn even_out(market: &mut impl Market, members: &[BrokerIndex], items:
             None => market.take(&[first]),
         }
         for broker in [first.from, first.to] {
-            let at = members.binary_search(&broker).expect("only members trade");
-            pending[at] = if tries_left[at] > 0 { market.meter().unevenness(broker) } else { 0.0 };
+            let trader = &mut traders[members.binary_search(&broker).expect("only members trade")];
+            trader.pending = if trader.has_given_up() { 0.0 } else { market.meter().unevenness(broker) };
         }
     }
 }
@@ -97,14 +122,14 @@ pub(super) fn even_out(market: &mut impl Market, members: &[BrokerIndex], items:
 fn best_trade(
     market: &impl Market,
     broker: BrokerIndex,
-    breadth: Breadth,
+    most_waste: f64,
     offers: &mut [Offer],
 ) -> Option<(Offer, Option<Offer>)> {
     let partner = |offer: &Offer| if offer.from == broker { offer.to } else { offer.from };
     offers.sort_by_key(|offer| (partner(offer), offer.to == broker));
     let (mut best, mut best_merit) = (None, 0.0);
     for offers in offers.chunk_by(|a, b| partner(a) == partner(b)) {
-        let pair = Pair::new(market, broker, partner(&offers[0]), breadth);
+        let pair = Pair::new(market, broker, partner(&offers[0]), most_waste);
         let mut consider = |trade: &[Offer]| {
             if let Some(merit) = pair.merit(trade).filter(|&merit| merit > best_merit && market.affords(trade)) {
                 (best, best_merit) = (Some((trade[0], trade.get(1).copied())), merit);
@@ -129,19 +154,19 @@ struct Pair<'a, M> {
     brokers: [BrokerIndex; 2],
     penalty: f64,
     count_penalty: f64,
-    /// The waste allowed for each unit of gain. A narrow search is choosy, since a wider one follows.
+    /// The waste allowed for each unit of gain.
     most_waste: f64,
 }
 
 impl<'a, M: Market> Pair<'a, M> {
-    fn new(market: &'a M, broker: BrokerIndex, partner: BrokerIndex, breadth: Breadth) -> Self {
+    fn new(market: &'a M, broker: BrokerIndex, partner: BrokerIndex, most_waste: f64) -> Self {
         let (meter, brokers) = (market.meter(), [broker, partner]);
         Self {
             market,
             brokers,
             penalty: brokers.iter().map(|&broker| meter.penalty(broker, [0.0; 3])).sum(),
             count_penalty: brokers.iter().map(|&broker| meter.count_penalty(broker, 0.0)).sum(),
-            most_waste: if breadth == Breadth::Comb { f64::INFINITY } else { 0.01 },
+            most_waste,
         }
     }
 

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::layout::{Layout, Slot};
+use super::meter::Load;
 
 /// Something that takes part of a total.
 pub(super) struct Vessel {
@@ -27,6 +28,37 @@ pub(super) fn pour(total: f64, vessels: &[Vessel]) -> Vec<f64> {
         if vessels.iter().map(|vessel| taken(vessel, level)).sum::<f64>() < total { low = level } else { high = level }
     }
     vessels.iter().map(|vessel| taken(vessel, high)).collect()
+}
+
+/// The most that one replica or leader should count for, given each partition's load and the
+/// number of brokers that carry it.
+///
+/// A partition larger than a broker's share fills that broker, and no plan can change this.
+/// Counting only that much of it gives all other brokers a share that they can reach.
+pub(super) fn caps(layout: &Layout, weights: &[f64], carried: impl Fn(&Slot) -> (Load, usize)) -> Load {
+    const PASSES: usize = 8;
+    let weights = layout.members.iter().map(|&broker| weights[usize::from(broker)]);
+    let largest_part = weights.clone().fold(0.0, f64::max) / weights.sum::<f64>();
+    let mut caps = [1.0, f64::MAX, f64::MAX];
+    for _ in 0..PASSES {
+        let (mut totals, mut largest) = ([0.0; 3], [0.0_f64; 3]);
+        for (load, carriers) in layout.slots.iter().map(&carried) {
+            for (at, amount) in capped(load, caps).into_iter().enumerate() {
+                totals[at] += amount * carriers as f64;
+                largest[at] = largest[at].max(amount);
+            }
+        }
+        let lower = [1.0, totals[1] * largest_part, totals[2] * largest_part];
+        if (1..3).all(|at| largest[at] <= lower[at]) {
+            break;
+        }
+        caps = lower;
+    }
+    caps
+}
+
+pub(super) fn capped(load: Load, caps: Load) -> Load {
+    std::array::from_fn(|at| load[at].min(caps[at]))
 }
 
 /// The fair division of one load that replicas carry.

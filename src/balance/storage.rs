@@ -2,7 +2,7 @@
 
 use super::layout::{Layout, Slot};
 use super::meter::{Goal, Load, Meter, negated, round_up};
-use super::shares::Shares;
+use super::shares::{Shares, capped, caps};
 use super::tally::Tally;
 use crate::cluster::{BrokerIndex, PartitionIndex};
 
@@ -30,6 +30,7 @@ pub(super) struct Storage<'a, 'b> {
     pub layout: &'b mut Layout<'a>,
     pub goals: &'b ReplicaGoals,
     pub meter: Meter,
+    caps: Load,
     tally: Tally,
     counts: Shares,
     /// Each topic's replication factor and number of replicas.
@@ -44,33 +45,40 @@ impl Slot {
 
 impl<'a, 'b> Storage<'a, 'b> {
     pub fn new(layout: &'b mut Layout<'a>, goals: &'b ReplicaGoals) -> Self {
-        let [counts, sizes, rates] = [0, 1, 2].map(|at| Shares::new(layout, &goals.weights, |slot| slot.load()[at]));
+        let caps = caps(layout, &goals.weights, |slot| (slot.load(), slot.factor));
+        let load = |slot: &Slot| capped(slot.load(), caps);
+        let [counts, sizes, rates] = [0, 1, 2].map(|at| Shares::new(layout, &goals.weights, |slot| load(slot)[at]));
         let mut meter =
             Meter::new(goals.loads, [&counts.of_broker, &sizes.of_broker, &rates.of_broker], &layout.members);
         let mut tally = Tally::new(layout.cluster.topics.len());
         let mut topics = vec![(0, 0.0); layout.cluster.topics.len()];
         for slot in &layout.slots {
             for &broker in &slot.replicas {
-                meter.add(broker, slot.load());
+                meter.add(broker, load(slot));
                 tally.change(slot.topic, broker, 1);
             }
             let topic = &mut topics[slot.topic as usize];
             *topic = (if slot.free { slot.factor } else { topic.0 }, topic.1 + slot.factor as f64);
         }
-        Self { layout, goals, meter, tally, counts, topics }
+        Self { layout, goals, meter, caps, tally, counts, topics }
+    }
+
+    /// What one replica of the partition counts for.
+    pub fn load(&self, partition: PartitionIndex) -> Load {
+        capped(self.layout.slot(partition).load(), self.caps)
     }
 
     pub fn add(&mut self, partition: PartitionIndex, broker: BrokerIndex) {
         self.layout.add(partition, broker);
         let slot = self.layout.slot(partition);
-        self.meter.add(broker, slot.load());
+        self.meter.add(broker, self.load(partition));
         self.tally.change(slot.topic, broker, 1);
     }
 
     pub fn remove(&mut self, partition: PartitionIndex, broker: BrokerIndex) {
         self.layout.remove(partition, broker);
         let slot = self.layout.slot(partition);
-        self.meter.add(broker, negated(slot.load()));
+        self.meter.add(broker, negated(self.load(partition)));
         self.tally.change(slot.topic, broker, -1);
     }
 
@@ -105,10 +113,10 @@ impl<'a, 'b> Storage<'a, 'b> {
     /// has its fill of the topic comes last.
     pub fn best_receiver(&self, partition: PartitionIndex, racks: impl Iterator<Item = usize>) -> Option<BrokerIndex> {
         let slot = self.layout.slot(partition);
-        let mut best = None;
+        let (load, mut best) = (self.load(partition), None);
         for &broker in racks.flat_map(|rack| &self.layout.racks[rack]) {
             // An empty partition strains nobody, and goes by count.
-            let strain = (self.meter.strain(broker, slot.load()), self.meter.count(broker).0);
+            let strain = (self.meter.strain(broker, load), self.meter.count(broker).0);
             // Looking the topic up is the slow part, so it waits until the broker could win.
             if best.is_none_or(|(rank, _)| (false, strain) < rank) && self.layout.accepts(partition, broker) {
                 let rank = (self.topic_room(slot.topic, broker) <= 0, strain);

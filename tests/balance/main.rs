@@ -1,0 +1,7 @@
+//! The balancing policies and the `plan` command, judged from outside the crate.
+
+mod cases;
+mod command;
+mod model;
+mod properties;
+mod quality;
