@@ -1,6 +1,7 @@
 //! A deterministic discrete-event simulator of an Apache Kafka cluster.
 
 mod bandwidth;
+pub mod balance;
 mod cli;
 mod cluster;
 mod cluster_file;

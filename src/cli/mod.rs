@@ -2,6 +2,7 @@
 
 mod import;
 mod output;
+mod plan;
 
 use std::process::ExitCode;
 
@@ -27,12 +28,14 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Import(import::Arguments),
+    Plan(plan::Arguments),
 }
 
 /// Runs the `brokersim` program with the arguments of this process.
 pub fn main() -> ExitCode {
     let done: Result<(), output::Failure> = match Arguments::parse().command {
         Command::Import(arguments) => arguments.run(),
+        Command::Plan(arguments) => arguments.run(),
     };
     done.map_or_else(output::Failure::report, |()| ExitCode::SUCCESS)
 }
