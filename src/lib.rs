@@ -1,19 +1,54 @@
 //! A deterministic discrete-event simulator of an Apache Kafka cluster.
+//!
+//! It replays restarts, decommissions and throttled reassignments, and says how long they take,
+//! what they do to leaders, the ISR and traffic, and why. The same input and seed always give the
+//! same result.
+//!
+//! ```
+//! use brokersim::{Outcome, Scenario};
+//!
+//! let scenario = Scenario::from_json(r#"{
+//!     "cluster": {
+//!         "brokers": {"count": 4},
+//!         "topics": [{"name": "orders", "partition_count": 12, "replication_factor": 3,
+//!                     "size": "120 GB", "write_rate": "1 MB/s"}]
+//!     },
+//!     "steps": [{"decommission": {"brokers": [4], "throttle": "50 MB/s"}}]
+//! }"#)?;
+//!
+//! let result = scenario.run();
+//! assert_eq!(result.outcome, Outcome::Settled);
+//! println!("done after {}", result.end);
+//! for finding in &result.findings {
+//!     println!("{}", finding.message);
+//! }
+//! # Ok::<(), brokersim::InputError>(())
+//! ```
+//!
+//! [`balance`] plans reassignments, and takes policies of your own.
 
-mod bandwidth;
+mod analysis;
 pub mod balance;
+mod bandwidth;
 mod cli;
 mod cluster;
 mod cluster_file;
 mod controller;
+mod engine;
+mod finding;
 mod input;
 mod kafka_io;
 mod random;
+mod report;
+mod scenario;
 mod units;
 
+pub use analysis::{BrokerResult, Check, PartitionEvent, RunResult, Skew, StepResult, Totals};
 #[doc(hidden)]
 pub use cli::main as cli_main;
 pub use cluster::plan::{Plan, Reassignment};
 pub use cluster::{BrokerId, Cluster};
+pub use finding::{Code, Finding, Severity};
 pub use input::InputError;
+pub use scenario::{Outcome, Scenario};
 pub use units::{Bytes, QuantityError, Rate, Time};

@@ -1,8 +1,11 @@
 //! The command line: one small file for each command.
 
+mod describe;
+mod example;
 mod import;
 mod output;
 mod plan;
+mod run;
 
 use std::process::ExitCode;
 
@@ -27,6 +30,9 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Arguments),
+    Describe(describe::Arguments),
+    Example(example::Arguments),
     Import(import::Arguments),
     Plan(plan::Arguments),
 }
@@ -34,6 +40,9 @@ enum Command {
 /// Runs the `brokersim` program with the arguments of this process.
 pub fn main() -> ExitCode {
     let done: Result<(), output::Failure> = match Arguments::parse().command {
+        Command::Run(arguments) => arguments.run(),
+        Command::Describe(arguments) => arguments.run(),
+        Command::Example(arguments) => arguments.run(),
         Command::Import(arguments) => arguments.run(),
         Command::Plan(arguments) => arguments.run(),
     };

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::release::{Controller, Rules};
 use super::throttled_replicas::ThrottledReplicas;
-use crate::input::suggest;
+use crate::input::{Problem, suggest};
 
 pub(crate) const LEADER_RATE: &str = "leader.replication.throttled.rate";
 pub(crate) const FOLLOWER_RATE: &str = "follower.replication.throttled.rate";
@@ -111,7 +111,7 @@ const KEYS: &[Key] = {
 };
 
 /// Real keys that the model does not read, and that would pass for misspellings of ones it does.
-const LOOKALIKES: &[&str] = &["replica.fetch.min.bytes", "fetch.min.bytes", "replica.lag.time.min.ms"];
+const LOOKALIKES: &[&str] = &["replica.fetch.min.bytes", "fetch.min.bytes"];
 
 /// The narrowest scope at which the model reads `key`; `None` if it does not read it.
 pub(crate) fn scope_of(key: &str) -> Option<Scope> {
@@ -122,15 +122,20 @@ fn find(key: &str) -> Option<&'static Key> {
     KEYS.iter().find(|&&(name, ..)| name == key)
 }
 
+/// Refuses a misspelling of a key that the model reads. Kafka has hundreds more, which pass.
+pub(crate) fn check_key(key: &str) -> Result<(), Problem> {
+    match suggest(key, KEYS.iter().map(|&(name, ..)| name)) {
+        Some(near) if near != key && !LOOKALIKES.contains(&key) => {
+            Err(Problem::new(format!("unknown Kafka setting `{key}`"), format!("did you mean `{near}`?")))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Checks one entry. The error is the cause and the remedy, a line each.
 pub(crate) fn check(key: &str, value: &str) -> Result<(), String> {
     let Some(&(_, _, kind, _)) = find(key) else {
-        return match suggest(key, KEYS.iter().map(|&(name, ..)| name)) {
-            Some(near) if !LOOKALIKES.contains(&key) => {
-                Err(format!("unknown Kafka setting `{key}`\ndid you mean `{near}`?"))
-            }
-            _ => Ok(()),
-        };
+        return check_key(key).map_err(|problem| format!("{}\n{}", problem.cause, problem.remedy));
     };
     let expected = match kind {
         Kind::Flag if !["true", "false"].contains(&value.to_ascii_lowercase().as_str()) => "true or false".into(),

@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::input::{Problem, suggest};
-use crate::units::{Bytes, Rate, Time, listed};
+use crate::units::{Bytes, Rate, Time, counted, listed};
 use config::Config;
 use load::Load;
 use release::{Release, Rules};
@@ -187,6 +187,16 @@ impl Cluster {
         format!("{}-{}", self.topic_of(index).name, self.partition(index).number)
     }
 
+    /// `orders-3`, or `12 partitions (orders-0, orders-1, orders-2, ...)`.
+    pub(crate) fn name_partitions(&self, partitions: &[PartitionIndex]) -> String {
+        const SHOWN: usize = 3;
+        let names = partitions.iter().take(SHOWN).map(|&index| self.partition_name(index));
+        match partitions.len() {
+            ..=SHOWN => listed(names),
+            count => format!("{} ({}, ...)", counted(count, "partition"), names.collect::<Vec<_>>().join(", ")),
+        }
+    }
+
     pub(crate) fn find_broker(&self, id: BrokerId) -> Result<BrokerIndex, Problem> {
         self.brokers.binary_search_by_key(&id, |broker| broker.id).map(|index| index as BrokerIndex).map_err(|_| {
             let known = listed(self.brokers.iter().map(|broker| broker.id));
@@ -215,6 +225,22 @@ impl Cluster {
             let known = listed(partitions.iter().map(number_of));
             Problem::new(format!("unknown partition {topic}-{number}"), format!("the topic's partitions are {known}"))
         })
+    }
+
+    /// `broker 2`, `brokers 1, 2 and 3`.
+    pub(crate) fn name_brokers(&self, brokers: &[BrokerIndex]) -> String {
+        format!("broker{} {}", if brokers.len() == 1 { "" } else { "s" }, listed(self.ids(brokers)))
+    }
+
+    /// The numbers of the partitions that bring a topic to `total`.
+    pub(crate) fn new_partition_numbers(&self, topic: u32, total: u32) -> Result<std::ops::Range<u32>, Problem> {
+        let topic = &self.topics[topic as usize];
+        let count = topic.partitions.last().map_or(0, |&last| self.partition(last).number.saturating_add(1));
+        if total <= count {
+            let cause = format!("topic {} already has {}", topic.name, counted(count as usize, "partition"));
+            return Err(Problem::new(cause, "give the new total; Kafka can only add partitions"));
+        }
+        Ok(count..total)
     }
 
     /// Adds a topic that has no partitions yet, and returns its position.

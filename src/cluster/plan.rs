@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::BrokerId;
+use super::{BrokerId, BrokerIndex, Brokers, Cluster, DirIndex, PartitionIndex};
+use crate::input::Problem;
 
 /// A reassignment. It serialises to the JSON that `kafka-reassign-partitions` takes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -46,4 +47,30 @@ impl Reassignment {
 pub(crate) struct TopicPartition {
     pub topic: String,
     pub partition: u32,
+}
+
+/// A [`Reassignment`] with its names resolved.
+#[derive(Clone, Debug)]
+pub(crate) struct Move {
+    pub partition: PartitionIndex,
+    pub target: Brokers,
+    /// The log directories that the plan asks for.
+    pub log_dirs: Vec<(BrokerIndex, DirIndex)>,
+}
+
+impl Cluster {
+    pub(crate) fn resolve_move(&self, entry: &Reassignment) -> Result<Move, Problem> {
+        let partition = self.find_partition(&entry.topic, entry.partition)?;
+        let find = |(at, &id)| self.find_broker(id).map_err(|problem| problem.under(format!("replicas/{at}")));
+        let target: Brokers = entry.replicas.iter().enumerate().map(find).collect::<Result<_, _>>()?;
+        let mut log_dirs = Vec::new();
+        for (at, (&broker, path)) in target.iter().zip(&entry.log_dirs).enumerate() {
+            // A broker whose directories are not named has one, and any path is that one.
+            if path != "any" && self.broker(broker).log_dirs[0].path.is_some() {
+                let dir = self.broker(broker).find_log_dir(path);
+                log_dirs.push((broker, dir.map_err(|problem| problem.under(format!("log_dirs/{at}")))?));
+            }
+        }
+        Ok(Move { partition, target, log_dirs })
+    }
 }

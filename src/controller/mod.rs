@@ -10,6 +10,7 @@ mod reassignment;
 mod tests;
 
 pub(crate) use election::Election;
+pub(crate) use reassignment::complete;
 
 use crate::cluster::release::Rules;
 use crate::cluster::{BrokerIndex, Brokers, PartitionState};
@@ -69,7 +70,7 @@ pub(crate) struct Decision {
 pub(crate) fn decide(before: &PartitionState, trigger: &Trigger, context: &Context) -> Result<Decision, Refusal> {
     let mut state = before.clone();
     edit(&mut state, trigger, context)?;
-    let completed_move = state.moving && reassignment::complete(&mut state, context.rules.completion);
+    let completed_move = state.moving && complete(&mut state, context.rules.completion);
     if context.eligible_leaders {
         update_elr(&mut state, before, trigger, context);
     }

@@ -37,7 +37,7 @@ pub(super) fn start(state: &mut PartitionState, target: &Brokers, rules: &Rules)
 }
 
 /// Ends the move if its condition holds, and says whether it did.
-pub(super) fn complete(state: &mut PartitionState, rule: Completion) -> bool {
+pub(crate) fn complete(state: &mut PartitionState, rule: Completion) -> bool {
     let target = state.target();
     let in_sync = |broker: &BrokerIndex| state.isr.contains(broker);
     let needs_whole_target = match rule {

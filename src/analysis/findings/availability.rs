@@ -1,0 +1,137 @@
+//! Outages, writes that fail or wait, lost data, and the crashes behind them.
+
+use super::{Findings, times};
+use crate::controller::Election;
+use crate::engine::record::{Gauge, Health, Incident, Shortfall};
+use crate::finding::Code;
+use crate::finding::Severity::{Error, Info, Warning};
+use crate::units::{Bytes, Rate, Time};
+
+impl Findings<'_> {
+    pub(super) fn availability(&mut self) {
+        if let Some(spell) = self.spell(Health::OFFLINE, Gauge::Offline, "had no running leader") {
+            let missed = Some(self.short_by(Shortfall::Offline))
+                .filter(|bytes| bytes.0 > 0)
+                .map(|bytes| format!(" {bytes} could not be written."));
+            let remedy = "A crashed leader's partitions are offline until the crash is noticed, and any partition is once its last in-sync replica goes. Stop brokers cleanly and one at a time, and keep replicas on several racks.";
+            self.add(Error, Code::PartitionsOffline, format!("{spell}{} {remedy}", missed.unwrap_or_default()));
+        }
+        let beyond_offline = self.record.partition_seconds(Health::UNDER_MIN_ISR)
+            > self.record.partition_seconds(Health::OFFLINE)
+            || self.record.count(Health::UNDER_MIN_ISR) > self.record.count(Health::OFFLINE);
+        if let Some(spell) = self
+            .spell(Health::UNDER_MIN_ISR, Gauge::UnderMinIsr, "fell under min.insync.replicas")
+            .filter(|_| beyond_offline)
+        {
+            self.add(Warning, Code::UnderMinIsr, format!("{spell} Wait for the ISR before stopping the next broker, and keep one replica more than min.insync.replicas."));
+        }
+        if let Some((bytes, partitions)) = self.shortfall(Shortfall::Refused) {
+            let message = format!(
+                "Producers with acks=all were refused {bytes} for {partitions}, whose ISR was under min.insync.replicas. Restore the ISR sooner, or add a replica."
+            );
+            self.add(Error, Code::WritesRefused, message);
+        }
+        if let Some((bytes, partitions)) = self.shortfall(Shortfall::Stalled) {
+            let message = format!(
+                "Writes of {bytes} to {partitions} waited for a crashed follower, since acks=all needs every member of the ISR. A shorter session timeout ends the wait sooner."
+            );
+            self.add(Warning, Code::WritesStalled, message);
+        }
+        self.data_loss();
+        self.crashes();
+    }
+
+    /// Which partitions were in a condition, and for how long, if any were.
+    fn spell(&self, condition: Health, gauge: Gauge, predicate: &str) -> Option<String> {
+        let ((peak, at), still) = (self.record.timeline.peak(gauge), self.record.count(condition));
+        let total = Time::from_seconds(self.record.partition_seconds(condition));
+        let ending = if still > 0 { format!(", and {still} still at the end") } else { String::new() };
+        let partitions = self.partitions(&self.record.ever_in(condition));
+        (peak > 0.0).then(|| {
+            format!("{partitions} {predicate}: {peak} at once at {at}, for {total} summed over partitions{ending}.")
+        })
+    }
+
+    fn short_by(&self, shortfall: Shortfall) -> Bytes {
+        Bytes::nearest(self.record.shortfall_bytes[shortfall as usize])
+    }
+
+    /// How much of the writes fell short, and where, if any did or still do.
+    pub(super) fn shortfall(&self, shortfall: Shortfall) -> Option<(String, String)> {
+        let (bytes, ongoing) = (self.short_by(shortfall), Rate(self.record.shortfall_weight(shortfall)));
+        let amount = match (bytes.0 > 0, ongoing.0 > 0.0) {
+            (false, false) => return None,
+            (true, false) => bytes.to_string(),
+            (false, true) => ongoing.to_string(),
+            (true, true) => format!("{bytes} (and still {ongoing} at the end)"),
+        };
+        Some((amount, self.partitions(&self.record.ever_short(shortfall))))
+    }
+
+    fn data_loss(&mut self) {
+        let losses = self.incidents().filter_map(|(time, incident)| match *incident {
+            Incident::DataLost { partition, leader, election, bytes } => {
+                Some((time, leader, election, partition, bytes))
+            }
+            _ => None,
+        });
+        let losses: Vec<_> = losses.collect();
+        for together in losses.chunk_by(|a, b| (a.0, a.1, a.2) == (b.0, b.1, b.2)) {
+            let (time, leader, election, ..) = together[0];
+            let partitions = self.partitions(&together.iter().map(|loss| loss.3).collect::<Vec<_>>());
+            let why = match election {
+                Election::Unclean => {
+                    "in an unclean election. Waiting for a replica that was in sync would have kept them."
+                }
+                Election::LastKnownLeader => {
+                    "as the last known leader, after its log was lost. Keep min.insync.replicas above 1, so that another replica stays eligible."
+                }
+                _ => {
+                    "while it lacked them: its disk was wiped, or it was behind with acks below all. Use acks=all with min.insync.replicas above 1, and never wipe the last in-sync replica."
+                }
+            };
+            let bytes = Bytes::nearest(together.iter().map(|loss| loss.4).sum());
+            self.add(
+                Error,
+                Code::DataLost,
+                format!(
+                    "{bytes} of acknowledged records in {partitions} were lost at {time}, when {} became leader {why}",
+                    self.broker(leader)
+                ),
+            );
+        }
+    }
+
+    fn crashes(&mut self) {
+        let crashes = self.incidents().filter_map(|(_, incident)| match *incident {
+            Incident::Crashed { broker, noticed_after } => Some((noticed_after, broker)),
+            _ => None,
+        });
+        let (delays, mut brokers): (Vec<Time>, Vec<_>) = crashes.unzip();
+        brokers.sort_unstable();
+        brokers.dedup();
+        if let Some(longest) = delays.iter().max() {
+            let message = format!(
+                "The controller needs about {longest} to notice a crash, which happened {} ({}). Until then the dead broker keeps its leaderships and its ISR seats. A controlled shutdown has no such delay.",
+                times(delays.len()),
+                self.run.cluster().name_brokers(&brokers)
+            );
+            self.add(Info, Code::CrashDetection, message);
+        }
+        let recoveries = self.incidents().filter_map(|(_, incident)| match *incident {
+            Incident::Recovered { broker, bytes, took } => Some((took, Bytes::nearest(bytes), broker)),
+            _ => None,
+        });
+        if let Some((took, bytes, broker)) = recoveries.max().filter(|&(_, bytes, _)| bytes.0 > 0) {
+            let cost = match took {
+                Some(took) => format!("which took {took}. More num.recovery.threads.per.data.dir, or a smaller segment.bytes, shortens that."),
+                None => "which is counted as instant. Give the broker a `recovery_rate` or a `disk_throughput` to count the time.".into(),
+            };
+            self.add(
+                Info,
+                Code::LogRecovery,
+                format!("After its crash {} had to read {bytes} of active segments again, {cost}", self.broker(broker)),
+            );
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Findings: what happened, why, and what to do, in sentences with the numbers.
+
+mod availability;
+mod disks;
+mod inputs;
+mod leaders;
+mod overload;
+mod speed;
+mod stalls;
+mod steps;
+
+pub(super) use inputs::assumptions;
+
+use super::Run;
+use crate::cluster::{BrokerIndex, PartitionIndex};
+use crate::engine::record::{Incident, Record};
+use crate::engine::{Binding, Limit, Resource};
+use crate::finding::{Code, Finding, Severity};
+use crate::scenario::Outcome;
+use crate::units::{Time, counted};
+
+/// More findings than this of one kind are counted rather than told.
+const MOST_OF_A_KIND: usize = 8;
+
+/// The findings so far, and the run that they are about.
+struct Findings<'a> {
+    run: &'a Run<'a>,
+    record: &'a Record,
+    list: Vec<Finding>,
+}
+
+pub(super) fn all(run: &Run) -> Vec<Finding> {
+    let mut findings = Findings { run, record: run.simulation.record(), list: Vec::new() };
+    findings.stalls();
+    findings.steps();
+    findings.disks();
+    findings.availability();
+    findings.overload();
+    findings.speed();
+    findings.leaders();
+    findings.inputs();
+    let mut list = findings.list;
+    list.sort_by_key(|finding| (finding.severity, finding.code));
+    let cut = |alike: &[Finding]| {
+        let more = alike.get(MOST_OF_A_KIND + 1).map(|next| Finding {
+            message: format!("There are {} more of this kind.", alike.len() - MOST_OF_A_KIND),
+            ..next.clone()
+        });
+        alike.iter().take(MOST_OF_A_KIND + usize::from(more.is_none())).cloned().chain(more).collect::<Vec<_>>()
+    };
+    list.chunk_by(|a, b| a.code == b.code).flat_map(cut).collect()
+}
+
+/// The answer: finished when and at what cost, or stuck why.
+pub(super) fn verdict(run: &Run, findings: &[Finding]) -> String {
+    let has = |code| findings.iter().any(|finding| finding.code == code);
+    let said = Findings { run, record: run.simulation.record(), list: Vec::new() };
+    let mut verdict = match run.outcome {
+        Outcome::Settled => format!("Finished after {}.", run.end()),
+        Outcome::Stalled => format!("Never finishes: {}.", said.cause_of_stall()),
+        Outcome::TimeLimit => format!("Not finished after {}.", run.end()),
+    };
+    let harms = [
+        (Code::StepRefused, "a step is refused"),
+        (Code::DataLost, "acknowledged data is lost"),
+        (Code::DiskFull, "a disk fills up"),
+        (Code::PartitionsOffline, "partitions go offline"),
+        (Code::UnderMinIsr, "partitions fall under min ISR"),
+        (Code::ProducersHeldBack, "producers are held back"),
+        (Code::FollowersStarved, "in-sync followers are starved"),
+    ];
+    match crate::units::listed(harms.iter().filter(|&&(code, _)| has(code)).map(|&(_, harm)| harm)) {
+        harms if harms.is_empty() => verdict += " No partition goes offline or under min ISR.",
+        harms => verdict += &format!(" On the way {harms}."),
+    }
+    let mut spans = said
+        .record
+        .move_limits
+        .spans(Time::ZERO, Time::NEVER)
+        .chain(said.record.catch_up_limits.spans(Time::ZERO, Time::NEVER));
+    if spans.any(|(from, to, binding)| to - from > run.end().divided_by(100) && said.is_assumed(binding.limit)) {
+        verdict += " The time rests on an assumed network of 10 Gbit/s.";
+    }
+    if has(Code::MissingInput) {
+        verdict += " Write rates or sizes are missing, so copying will really take longer.";
+    }
+    verdict
+}
+
+/// `problem`'s two halves as sentences.
+fn sentence(text: &str) -> String {
+    let mut letters = text.chars();
+    letters
+        .next()
+        .map(|first| format!("{}{}.", first.to_uppercase(), letters.as_str().trim_end_matches('.')))
+        .unwrap_or_default()
+}
+
+/// `once`, `3 times`.
+fn times(count: usize) -> String {
+    if count == 1 { "once".into() } else { counted(count, "time") }
+}
+
+impl<'a> Findings<'a> {
+    fn add(&mut self, severity: Severity, code: Code, message: String) {
+        self.list.push(Finding::new(code, severity, message));
+    }
+
+    fn incidents(&self) -> impl Iterator<Item = (Time, &'a Incident)> + use<'a> {
+        self.record.incidents.iter().map(|(time, incident)| (*time, incident))
+    }
+
+    /// `Step 2 (verify)`.
+    fn step(&self, step: usize) -> String {
+        format!("Step {} ({})", step + 1, self.run.scenario.steps[step].action.label(self.run.cluster()))
+    }
+
+    fn broker(&self, broker: BrokerIndex) -> String {
+        self.run.cluster().name_brokers(&[broker])
+    }
+
+    fn partitions(&self, partitions: &[PartitionIndex]) -> String {
+        self.run.cluster().name_partitions(partitions)
+    }
+
+    fn is_assumed(&self, limit: Limit) -> bool {
+        matches!(limit.resource, Resource::NetworkIn | Resource::NetworkOut)
+            && self.run.cluster().broker(limit.broker).stated_network.is_none()
+    }
+
+    /// `broker 1's leader throttle of 4 MB/s`.
+    fn limit(&self, binding: &Binding) -> String {
+        let Binding { limit, capacity, .. } = *binding;
+        let assumed = self.is_assumed(limit) && capacity == crate::cluster::Broker::DEFAULT_NETWORK;
+        format!(
+            "{}'s {} of {capacity}{}",
+            self.broker(limit.broker),
+            limit.resource,
+            if assumed { " (assumed)" } else { "" }
+        )
+    }
+
+    /// What takes part of a limit before any copy gets a share.
+    fn steady_use(&self, binding: &Binding) -> String {
+        let Binding { limit, steady, available, .. } = *binding;
+        match limit.resource {
+            _ if steady.0 == 0.0 && !limit.resource.is_throttle() => "Nothing else uses it.".into(),
+            Resource::LogDirThrottle => "Every byte copied between directories counts against it.".into(),
+            Resource::LeaderThrottle | Resource::FollowerThrottle if steady.0 == 0.0 => {
+                format!("A throttle lets whole fetch responses through and then pauses, which yields {available}.")
+            }
+            Resource::LeaderThrottle | Resource::FollowerThrottle => {
+                format!(
+                    "In-sync replication of the throttled partitions counts {steady} against it, which leaves {available} for copying."
+                )
+            }
+            Resource::Fetcher => {
+                format!("In-sync replication takes {steady} of it, which leaves {available} for copying.")
+            }
+            _ => {
+                format!("Clients and in-sync replication ask for {steady} of it, which leaves {available} for copying.")
+            }
+        }
+    }
+}
+
+/// What gives a copy more of a resource.
+fn remedy_for(resource: Resource) -> &'static str {
+    match resource {
+        Resource::LeaderThrottle | Resource::FollowerThrottle => "raise the throttle",
+        Resource::LogDirThrottle => "raise `log_dir_throttle`",
+        Resource::Fetcher => "raise num.replica.fetchers, the socket buffers or replica.fetch.max.bytes",
+        Resource::NetworkIn | Resource::NetworkOut | Resource::Disk => {
+            "take load off that broker, or give it more capacity"
+        }
+    }
+}

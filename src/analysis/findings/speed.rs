@@ -1,0 +1,165 @@
+//! What set the speed of moves and of catching up, and what throttles did besides.
+
+use std::collections::BTreeMap;
+
+use super::{Findings, remedy_for};
+use crate::cluster::BrokerIndex;
+use crate::cluster::config::{FOLLOWER_REPLICAS, LEADER_REPLICAS};
+use crate::engine::record::{Health, Incident, LimitTrack, MoveSummary};
+use crate::engine::{Binding, CopyKind, Limit, Resource};
+use crate::finding::Code;
+use crate::finding::Severity::{Info, Warning};
+use crate::scenario::Throttle;
+use crate::units::{Bytes, Rate, Time, listed};
+
+/// The kind of limit that bound longest, and within it the one broker's that did.
+struct Dominant {
+    binding: Binding,
+    /// The time for which that kind bound, and for which anything was being copied.
+    bound: Time,
+    copying: Time,
+    brokers: usize,
+}
+
+fn dominant(track: &LimitTrack, from: Time, to: Time, counts: fn(Resource) -> bool) -> Option<Dominant> {
+    // For each limit: its time in all, and its longest stretch with that stretch's numbers.
+    let mut limits: BTreeMap<Limit, (Time, Time, Binding)> = BTreeMap::new();
+    for (start, end, binding) in track.spans(from, to).filter(|(.., binding)| counts(binding.limit.resource)) {
+        let (total, longest, numbers) = limits.entry(binding.limit).or_insert((Time::ZERO, Time::ZERO, binding));
+        *total = *total + (end - start);
+        if end - start > *longest {
+            (*longest, *numbers) = (end - start, binding);
+        }
+    }
+    let of_kind = |resource| limits.iter().filter(move |(limit, _)| limit.resource == resource).map(|(_, times)| times);
+    let sum = |times: &mut dyn Iterator<Item = &(Time, Time, Binding)>| {
+        times.fold(Time::ZERO, |sum, &(total, ..)| sum + total)
+    };
+    let resource = limits.keys().map(|limit| limit.resource).max_by_key(|&resource| sum(&mut of_kind(resource)))?;
+    let &(.., binding) = of_kind(resource).max_by_key(|&&(total, ..)| total)?;
+    Some(Dominant {
+        binding,
+        bound: sum(&mut of_kind(resource)),
+        copying: sum(&mut limits.values()),
+        brokers: of_kind(resource).count(),
+    })
+}
+
+impl Findings<'_> {
+    pub(super) fn speed(&mut self) {
+        let ends: Vec<Option<Time>> = self.run.simulation.step_times().map(|(_, end)| end).collect();
+        let mut first_plan = self.run.end();
+        for (start, incident) in self.incidents() {
+            if let Incident::MovesStarted { step, summary } = incident {
+                first_plan = first_plan.min(start);
+                self.move_speed(*step, summary, start, ends[*step]);
+            }
+        }
+        if let Some(limit) = dominant(&self.record.move_limits, Time::ZERO, first_plan, |_| true) {
+            self.add(
+                Info,
+                Code::MoveSpeed,
+                format!("The moves that were already under way copied for {}. {}", limit.copying, self.explain(&limit)),
+            );
+        }
+        self.catch_up_speed();
+        self.throttles_left();
+    }
+
+    fn move_speed(&mut self, step: usize, summary: &MoveSummary, start: Time, end: Option<Time>) {
+        let limit = dominant(&self.record.move_limits, start, end.unwrap_or(self.run.end()), |_| true);
+        let Some(limit) = limit.filter(|limit| summary.copies > 0 && limit.binding.capacity.0.is_finite()) else {
+            return;
+        };
+        let (bytes, took) = (
+            Bytes::nearest(summary.bytes),
+            end.map_or("and did not end".into(), |end| format!("and took {}", end - start)),
+        );
+        let guess = match summary.throttle {
+            Some(Throttle::Fixed(rate)) if rate.0 > 0.0 => {
+                format!(", where size / throttle gives {}", Time::from_seconds(summary.bytes / rate.0))
+            }
+            _ => String::new(),
+        };
+        self.add(
+            Info,
+            Code::MoveSpeed,
+            format!("{} had {bytes} to copy {took}{guess}. {}", self.step(step), self.explain(&limit)),
+        );
+        let Binding { limit: Limit { resource, .. }, capacity, steady, available } = limit.binding;
+        if resource.is_throttle() && available.0 > 1.1 * (capacity.0 - steady.0).max(0.0) {
+            let message = format!(
+                "{} ran at up to {available}, over {}: Kafka lets one whole fetch response through in each quota window, however low the rate. To go slower, lower replica.fetch.max.bytes.",
+                self.step(step),
+                self.limit(&limit.binding)
+            );
+            self.add(Warning, Code::ThrottleLeaks, message);
+        }
+    }
+
+    fn explain(&self, limit: &Dominant) -> String {
+        let share = (100.0 * limit.bound.seconds() / limit.copying.seconds().max(1e-6)).round();
+        let named = match limit.brokers {
+            1 => self.limit(&limit.binding),
+            count => format!(
+                "the {} of {count} brokers in turn, longest {}",
+                limit.binding.limit.resource,
+                self.limit(&limit.binding)
+            ),
+        };
+        let when = if share < 100.0 { format!(" for {share}% of the copying") } else { String::new() };
+        format!(
+            "The limit{when} was {named}. {} To go faster, {}.",
+            self.steady_use(&limit.binding),
+            remedy_for(limit.binding.limit.resource)
+        )
+    }
+
+    fn catch_up_speed(&mut self) {
+        let over_run = |counts| {
+            dominant(&self.record.catch_up_limits, Time::ZERO, self.run.end(), counts)
+                .filter(|limit| limit.copying >= Time::SECOND)
+        };
+        let (any, throttled) = (over_run(|_| true), over_run(Resource::is_throttle));
+        if let Some(limit) = any {
+            let bytes = self.run.copied(CopyKind::CatchUp);
+            self.add(
+                Info,
+                Code::CatchUpSpeed,
+                format!(
+                    "Replicas outside the ISR spent {} catching up on {bytes}. {}",
+                    limit.copying,
+                    self.explain(&limit)
+                ),
+            );
+        }
+        if let Some(limit) = throttled {
+            let message = format!(
+                "For {} replicas that were only catching up were held by {}. A throttle applies to every listed replica outside the ISR, until `verify` clears it.",
+                limit.copying,
+                self.limit(&limit.binding)
+            );
+            self.add(Warning, Code::CatchUpThrottled, message);
+        }
+    }
+
+    fn throttles_left(&mut self) {
+        let cluster = self.run.cluster();
+        let rate_of = |broker: BrokerIndex| {
+            let settings = cluster.broker_settings(cluster.broker(broker));
+            Some((broker, settings.leader_throttle.or(settings.follower_throttle)?))
+        };
+        let (brokers, rates): (Vec<BrokerIndex>, Vec<Rate>) = cluster.broker_indexes().filter_map(rate_of).unzip();
+        let has_list = |topic: &&crate::cluster::Topic| {
+            topic.config.get(LEADER_REPLICAS).or(topic.config.get(FOLLOWER_REPLICAS)).is_some()
+        };
+        let topics = listed(cluster.topics.iter().filter(has_list).map(|topic| &topic.name));
+        if let Some(rate) = rates.first().filter(|_| !topics.is_empty() && self.record.count(Health::MOVING) == 0) {
+            let message = format!(
+                "A throttle of {rate} is still set on {}, for {topics}. Brokers never remove one, and it will slow any later catch-up. End with `verify`.",
+                cluster.name_brokers(&brokers)
+            );
+            self.add(Warning, Code::ThrottleLeftInPlace, message);
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! What became of single steps: refusals, plans that Kafka would not question, pacing, and load.
+
+use std::collections::BTreeMap;
+
+use super::{Findings, sentence, times};
+use crate::engine::record::{Gauge, Incident, Mark, MoveSummary};
+use crate::finding::Code;
+use crate::finding::Severity::{Error, Info, Warning};
+use crate::scenario::Action;
+use crate::units::{Rate, Time, counted, listed};
+
+impl Findings<'_> {
+    pub(super) fn steps(&mut self) {
+        for (time, incident) in self.incidents() {
+            let (severity, code, step, verb, problem) = match incident {
+                Incident::Refused { step, problem } => (Error, Code::StepRefused, step, "was refused", problem),
+                Incident::Incomplete { step, problem } => (Warning, Code::StepIncomplete, step, "fell short", problem),
+                Incident::ReleaseRule { step, problem } => {
+                    (Warning, Code::ReleaseRule, step, "met a rule of this release", problem)
+                }
+                Incident::MovesStarted { step, summary } => {
+                    self.plan(*step, summary);
+                    continue;
+                }
+                _ => continue,
+            };
+            self.add(
+                severity,
+                code,
+                format!("{} {verb} at {time}: {}. {}", self.step(*step), problem.cause, sentence(&problem.remedy)),
+            );
+        }
+        let waited = self.record.marked(Mark::WaitedForKeptReplica);
+        if !waited.is_empty() {
+            let message = format!(
+                "The new replicas of {} were in sync, but {} completes such a move only when the replicas that stay are in sync too. Keep their brokers running during the move.",
+                self.partitions(&waited),
+                self.run.cluster().release
+            );
+            self.add(Warning, Code::ReleaseRule, message);
+        }
+        self.pacing();
+        self.random_failures();
+        self.load_and_growth();
+    }
+
+    fn plan(&mut self, step: usize, summary: &MoveSummary) {
+        let step = self.step(step);
+        if !summary.at_min_isr.is_empty() {
+            let partitions = self.partitions(&summary.at_min_isr);
+            let message = format!(
+                "{step} leaves {partitions} at min ISR, with no replica to spare: while any one of their brokers restarts, acks=all writes fail. Keep one replica more than min.insync.replicas."
+            );
+            self.add(Warning, Code::AtMinIsr, message);
+        }
+        if !summary.on_fewer_racks.is_empty() {
+            let partitions = self.partitions(&summary.on_fewer_racks);
+            self.add(Warning, Code::RackSpreadReduced, format!("{step} puts {partitions} on fewer racks than before. Kafka does not check this. Replace each replica with one in the same rack."));
+        }
+        if let Some((leader, charge)) = summary.unmoved_charge {
+            let message = format!(
+                "{step} lists {} that copy nothing. The tool throttles every partition in the plan, so their in-sync replication uses up {charge} of {}'s leader throttle. Leave them out, or apply them in a plan of their own.",
+                self.partitions(&summary.unmoved),
+                self.broker(leader)
+            );
+            self.add(Warning, Code::QuotaUsedByUnmoved, message);
+        }
+        if !summary.tiered.is_empty() {
+            let partitions = self.partitions(&summary.tiered);
+            self.add(Info, Code::RetentionEffect, format!("{step} copies only the local part of {partitions}, since the rest is in tiered storage. A lower local.retention.ms makes the move smaller."));
+        }
+        if !summary.compacted.is_empty() {
+            let partitions = self.partitions(&summary.compacted);
+            self.add(Info, Code::RetentionEffect, format!("{step} copies compacted logs ({partitions}), which are taken to hold their size. A real one swings up to twice its live data, so measure it just before the move."));
+        }
+    }
+
+    fn pacing(&mut self) {
+        let (mut rounds, mut waits) = (BTreeMap::<usize, usize>::new(), BTreeMap::<usize, (usize, Time)>::new());
+        for (_, incident) in self.incidents() {
+            match *incident {
+                Incident::Paced { step, rounds: more } => *rounds.entry(step).or_default() += more,
+                Incident::GateHeld { step, waited } => {
+                    let (count, total) = waits.entry(step).or_default();
+                    (*count, *total) = (*count + 1, *total + waited);
+                }
+                _ => {}
+            }
+        }
+        for (step, rounds) in rounds {
+            let message = format!(
+                "{} went in {}, each waiting for earlier ones to end or for its timer. Larger rounds or shorter pauses are faster, and harsher on the brokers.",
+                self.step(step),
+                counted(rounds, "round")
+            );
+            self.add(Info, Code::Pacing, message);
+        }
+        for (step, (count, waited)) in waits {
+            let message = format!(
+                "{} was held by its gate {}, for {waited} in all, until the restarted brokers were back in the ISR. Shorter downtime shortens the wait.",
+                self.step(step),
+                times(count)
+            );
+            self.add(Info, Code::Pacing, message);
+        }
+    }
+
+    fn random_failures(&mut self) {
+        let mut drawn: BTreeMap<usize, Vec<String>> = BTreeMap::new();
+        for (time, incident) in self.incidents() {
+            if let Incident::RandomFailure { step, broker, wiped } = *incident {
+                drawn.entry(step).or_default().push(format!(
+                    "{} at {time}{}",
+                    self.broker(broker),
+                    if wiped { " (wiped)" } else { "" }
+                ));
+            }
+        }
+        for (step, failures) in drawn {
+            let (step, count, seed) = (self.step(step), counted(failures.len(), "failure"), self.run.scenario.seed);
+            self.add(
+                Info,
+                Code::RandomFailures,
+                format!(
+                    "{step} drew {count} from seed {seed}: {}. One seed is one possible history, so try several.",
+                    listed(failures)
+                ),
+            );
+        }
+    }
+
+    fn load_and_growth(&mut self) {
+        let (peak, at) = self.record.timeline.peak(Gauge::WriteRate);
+        let peak = format!("Writes to the cluster peaked at {}, at {at}.", Rate(peak));
+        if !self.run.cluster().load.is_constant() {
+            self.add(Info, Code::LoadChanged, format!("The write load varied with time. {peak} Copies gain fastest when it is low; `start_time` moves the run within the day."));
+        }
+        for (position, (step, (start, _))) in
+            self.run.scenario.steps.iter().zip(self.run.simulation.step_times()).enumerate()
+        {
+            let refused = || {
+                self.incidents()
+                    .any(|(_, incident)| matches!(incident, Incident::Refused { step, .. } if *step == position))
+            };
+            let (code, consequence) = match step.action {
+                Action::Burst { .. } => (Code::LoadChanged, format!("{peak} Leave that much room in throttles and networks.")),
+                Action::Slow(_) => (Code::LoadChanged, "Whatever that broker leads or follows shared the lower capacity. Demote a broker that is known to be slow.".into()),
+                Action::AddBrokers(_) => (Code::ClusterGrew, "Kafka moves nothing to a new broker by itself: a `rebalance` step does.".into()),
+                Action::CreateTopic(_) | Action::AddPartitions { .. } => {
+                    (Code::ClusterGrew, "Kafka places new partitions without regard to load or disk use, and moves no existing one: a `rebalance` step evens them.".into())
+                }
+                _ => continue,
+            };
+            if let Some(start) = start.filter(|_| !refused()) {
+                self.add(Info, code, format!("{} began at {start}. {consequence}", self.step(position)));
+            }
+        }
+    }
+}

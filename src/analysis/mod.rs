@@ -1,0 +1,73 @@
+//! Runs a scenario and makes sense of it: totals, findings and checks. It knows nothing of layout.
+
+mod checks;
+mod events;
+mod findings;
+mod result;
+mod summary;
+
+pub use checks::Check;
+pub use events::PartitionEvent;
+pub use result::{BrokerResult, RunResult, Skew, StepResult, Totals};
+
+use crate::cluster::Cluster;
+use crate::engine::stall::Diagnosis;
+use crate::engine::{HORIZON, Listener, Simulation};
+use crate::scenario::{Outcome, Scenario};
+use crate::units::Time;
+
+/// A finished run, with its clock at its end and its books closed.
+pub(crate) struct Run<'a> {
+    pub scenario: &'a Scenario,
+    pub simulation: Simulation,
+    pub outcome: Outcome,
+    /// What was unfinished when the run was given up.
+    pub diagnosis: Option<Diagnosis>,
+}
+
+impl<'a> Run<'a> {
+    pub fn of(scenario: &'a Scenario, listener: Listener) -> Self {
+        let mut simulation = Simulation::new(scenario);
+        let outcome = simulation.run(scenario.until.unwrap_or(HORIZON), listener);
+        let diagnosis = (outcome != Outcome::Settled).then(|| simulation.diagnose());
+        let step_times = simulation.step_times().flat_map(|(start, end)| [start, end]).flatten();
+        let end = step_times.fold(simulation.record().last_change, Time::max);
+        // It can take a while to learn that nothing more will happen. Totals must stop at the last
+        // thing that did, and a second run is the same as the first up to there.
+        if outcome != Outcome::TimeLimit && simulation.now() > end {
+            simulation = Simulation::new(scenario);
+            simulation.advance_to(end, None);
+        }
+        simulation.close_books();
+        Self { scenario, simulation, outcome, diagnosis }
+    }
+
+    pub fn cluster(&self) -> &Cluster {
+        self.simulation.cluster()
+    }
+
+    pub fn end(&self) -> Time {
+        self.simulation.now()
+    }
+}
+
+impl Scenario {
+    /// Simulates the scenario.
+    pub fn run(&self) -> RunResult {
+        Run::of(self, None).result()
+    }
+
+    /// Simulates the scenario, and tells `listener` of each change to a partition, in time order.
+    pub fn run_with_events(&self, mut listener: impl FnMut(&PartitionEvent)) -> RunResult {
+        Run::of(self, Some(&mut |cluster, change| listener(&PartitionEvent::new(cluster, change)))).result()
+    }
+
+    /// The cluster at `time`, once all that is due then has happened; by default, at the run's end.
+    /// `None` if the limit on work is reached before `time`.
+    pub fn cluster_at(&self, time: Option<Time>) -> Option<Cluster> {
+        let Some(time) = time else { return Some(Run::of(self, None).cluster().clone()) };
+        let mut simulation = Simulation::new(self);
+        simulation.advance_to(time, None);
+        (simulation.now() == time).then(|| simulation.snapshot().clone())
+    }
+}

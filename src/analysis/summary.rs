@@ -1,0 +1,132 @@
+//! Gathers a finished run into a [`RunResult`].
+
+use super::{BrokerResult, Run, RunResult, Skew, StepResult, Totals, findings};
+use crate::cluster::{BrokerIndex, Presence};
+use crate::cluster_file::FormatVersion;
+use crate::engine::CopyKind;
+use crate::engine::record::{Gauge, Health, Mark, Shortfall};
+use crate::scenario::Step;
+use crate::units::{Bytes, Rate, Time};
+
+impl Run<'_> {
+    pub fn result(&self) -> RunResult {
+        let (scenario, cluster) = (self.scenario, self.cluster());
+        let step = |(step, (start, end)): (&Step, _)| StepResult {
+            start,
+            end,
+            action: step.action.label(cluster),
+            note: step.note.clone(),
+        };
+        let findings = findings::all(self);
+        let mut result = RunResult {
+            version: FormatVersion,
+            name: scenario.name.clone(),
+            seed: scenario.seed,
+            kafka: cluster.release.version,
+            controller: cluster.release.controller,
+            outcome: self.outcome,
+            end: self.end(),
+            verdict: findings::verdict(self, &findings),
+            steps: scenario.steps.iter().zip(self.simulation.step_times()).map(step).collect(),
+            totals: self.totals(),
+            leader_skew: self.skew(0, Gauge::LeaderSkew),
+            leader_bytes_skew: self.skew(1, Gauge::LeaderBytesSkew),
+            findings,
+            assumptions: findings::assumptions(self),
+            checks: Vec::new(),
+            brokers: self.brokers(),
+            solves: self.simulation.record().solves,
+            partitions: cluster.partitions.len(),
+        };
+        result.checks = scenario.expect.as_ref().map(|expect| result.check(expect)).unwrap_or_default();
+        result
+    }
+
+    /// The bytes copied for one purpose, over all brokers.
+    pub fn copied(&self, kind: CopyKind) -> Bytes {
+        Bytes::nearest(self.simulation.transfers().map(|transfer| transfer.of(kind)).sum())
+    }
+
+    fn totals(&self) -> Totals {
+        let (record, cluster) = (self.simulation.record(), self.cluster());
+        let rack = |broker| cluster.broker(broker).rack.as_ref();
+        let crossing = self
+            .simulation
+            .transfers()
+            .filter(|one| rack(one.leader).zip(rack(one.follower)).is_some_and(|(from, to)| from != to));
+        let seconds = |condition| Time::from_seconds(record.partition_seconds(condition)).seconds();
+        let short = |shortfall: Shortfall| Bytes::nearest(record.shortfall_bytes[shortfall as usize]);
+        Totals {
+            reassignment_bytes: self.copied(CopyKind::Reassignment),
+            catch_up_bytes: self.copied(CopyKind::CatchUp),
+            steady_replication_bytes: self.copied(CopyKind::Steady),
+            cross_rack_bytes: Bytes::nearest(crossing.flat_map(|transfer| transfer.bytes).sum()),
+            log_dir_bytes: self.copied(CopyKind::LogDir),
+            bytes_left_to_move: Bytes::nearest(record.bytes_left_to_move()),
+            leader_changes: record.leader_changes,
+            offline_partition_s: seconds(Health::OFFLINE),
+            under_min_isr_partition_s: seconds(Health::UNDER_MIN_ISR),
+            under_replicated_partition_s: seconds(Health::UNDER_REPLICATED),
+            lost_bytes: Bytes::nearest(record.lost_bytes),
+            unavailable_bytes: short(Shortfall::Offline),
+            refused_bytes: short(Shortfall::Refused),
+            stalled_bytes: short(Shortfall::Stalled),
+            held_back_bytes: short(Shortfall::HeldBack),
+            starved_partitions: record.marked(Mark::Starved).len(),
+        }
+    }
+
+    fn skew(&self, measure: usize, gauge: Gauge) -> Skew {
+        let record = self.simulation.record();
+        let (start, last) = (record.starting_skew[measure], record.skew[measure]);
+        let mean = if self.end() > Time::ZERO { record.skew_seconds[measure] / self.end().seconds() } else { last };
+        Skew {
+            start,
+            peak: record.timeline.peak(gauge).0.max(start),
+            mean,
+            last,
+            series: record.timeline.series(gauge),
+        }
+    }
+
+    fn brokers(&self) -> Vec<BrokerResult> {
+        let cluster = self.cluster();
+        // Leaders and replicas at the start, then bytes sent and received.
+        let mut sums = vec![[0.0; 4]; cluster.brokers.len()];
+        let mut add = |broker: BrokerIndex, column: usize, amount: f64| sums[usize::from(broker)][column] += amount;
+        for partition in &self.scenario.cluster.partitions {
+            partition.state.leader.iter().for_each(|&leader| add(leader, 0, 1.0));
+            partition.state.replicas.iter().for_each(|&broker| add(broker, 1, 1.0));
+        }
+        for transfer in self.simulation.transfers().filter(|transfer| transfer.leader != transfer.follower) {
+            add(transfer.leader, 2, transfer.bytes.iter().sum());
+            add(transfer.follower, 3, transfer.bytes.iter().sum());
+        }
+        let result = |(index, [leaders_start, replicas_start, sent, received]): (BrokerIndex, [f64; 4])| {
+            let (broker, record) = (cluster.broker(index), &self.simulation.record().brokers[usize::from(index)]);
+            let [peak_network_in, peak_network_out, peak_disk_throughput] =
+                record.peak_rates.map(|rate| Rate(rate.round()));
+            BrokerResult {
+                id: broker.id,
+                rack: broker.rack.clone(),
+                running: broker.presence == Presence::Up,
+                leaders_start: leaders_start as usize,
+                leaders: self.simulation.record().leaders_on(index) as usize,
+                replicas_start: replicas_start as usize,
+                replicas: self.simulation.replicas_on(index),
+                sent_bytes: Bytes::nearest(sent),
+                received_bytes: Bytes::nearest(received),
+                peak_network_in,
+                peak_network_out,
+                network: broker.network(),
+                peak_disk_throughput,
+                disk_throughput: broker.disk_throughput,
+                disk_start_bytes: Bytes::nearest(record.disk.first().map_or(0.0, |&(_, used)| used)),
+                peak_disk_bytes: Bytes::nearest(record.peak_disk.1),
+                disk_bytes: Bytes::nearest(self.simulation.bytes_kept_on(index)),
+                disk_capacity: broker.disk(),
+            }
+        };
+        cluster.broker_indexes().zip(sums).map(result).collect()
+    }
+}

@@ -1,0 +1,216 @@
+//! What a run leaves behind for analysis: totals, peaks, series and incidents.
+//!
+//! Counts change on transitions and are integrated as the clock moves, so no peak is ever missed
+//! and no partition is ever polled.
+
+mod health;
+mod incident;
+mod timeline;
+
+pub(crate) use health::{Health, Mark, Shortfall};
+pub(crate) use incident::{Incident, MoveSummary};
+pub(crate) use timeline::{Gauge, LimitTrack, Timeline};
+
+use super::{Binding, CopyKind, Simulation};
+use crate::cluster::BrokerIndex;
+use crate::units::Time;
+
+#[derive(Clone)]
+pub(crate) struct Record {
+    health: Vec<Health>,
+    /// For each partition, the bits of every [`Health`] it has had, then those of its [`Mark`]s.
+    history: Vec<u32>,
+    counts: [usize; Health::COUNT],
+    partition_seconds: [f64; Health::COUNT],
+    shortfall_weights: [f64; 4],
+    /// By [`Shortfall`].
+    pub shortfall_bytes: [f64; 4],
+    pub leader_changes: u64,
+    pub lost_bytes: f64,
+    pub last_change: Time,
+    /// What adding replicas lack, how many they are, and the weight at which that grows.
+    pub(super) bytes_to_move: f64,
+    replicas_to_move: f64,
+    weight_to_move: f64,
+    /// The bytes of moves that a paced step has not started yet.
+    pub(super) bytes_queued: f64,
+    pub(super) skew_is_stale: bool,
+    /// By count, and by bytes.
+    pub skew: [f64; 2],
+    pub starting_skew: [f64; 2],
+    pub skew_seconds: [f64; 2],
+    pub brokers: Vec<BrokerRecord>,
+    pub timeline: Timeline,
+    pub move_limits: LimitTrack,
+    pub catch_up_limits: LimitTrack,
+    pub first_held_back: Option<(Time, Binding)>,
+    pub first_starved: Option<(Time, Binding)>,
+    pub incidents: Vec<(Time, Incident)>,
+    pub solves: u64,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct BrokerRecord {
+    /// How many partitions it leads, their write weight, and their starting size.
+    led: [f64; 3],
+    /// The number of leaders, at each change.
+    pub leaders: Vec<(Time, u32)>,
+    /// Bytes a second on the network in, the network out and the disk.
+    pub peak_rates: [f64; 3],
+    /// Bytes on disk; straight lines join the points.
+    pub disk: Vec<(Time, f64)>,
+    pub peak_disk: (Time, f64),
+    pub peak_by_dir: Vec<f64>,
+    /// When consumers first asked for more than its network, and how much.
+    pub consumers_overload: Option<(Time, f64)>,
+}
+
+impl Record {
+    pub(super) fn new(brokers: usize) -> Self {
+        Self {
+            health: Vec::new(),
+            history: Vec::new(),
+            counts: [0; Health::COUNT],
+            partition_seconds: [0.0; Health::COUNT],
+            shortfall_weights: [0.0; 4],
+            shortfall_bytes: [0.0; 4],
+            leader_changes: 0,
+            lost_bytes: 0.0,
+            last_change: Time::ZERO,
+            bytes_to_move: 0.0,
+            replicas_to_move: 0.0,
+            weight_to_move: 0.0,
+            bytes_queued: 0.0,
+            skew_is_stale: true,
+            skew: [1.0; 2],
+            starting_skew: [1.0; 2],
+            skew_seconds: [0.0; 2],
+            brokers: vec![BrokerRecord::default(); brokers],
+            timeline: Timeline::default(),
+            move_limits: LimitTrack::default(),
+            catch_up_limits: LimitTrack::default(),
+            first_held_back: None,
+            first_starved: None,
+            incidents: Vec::new(),
+            solves: 0,
+        }
+    }
+
+    /// Integrates over a stretch in which nothing changed. `load` is its length on the load clock.
+    pub(super) fn advance(&mut self, elapsed: Time, load: f64, move_rate: f64) {
+        let seconds = elapsed.seconds();
+        self.partition_seconds.iter_mut().zip(self.counts).for_each(|(sum, count)| *sum += count as f64 * seconds);
+        self.shortfall_bytes.iter_mut().zip(self.shortfall_weights).for_each(|(sum, weight)| *sum += weight * load);
+        self.skew_seconds.iter_mut().zip(self.skew).for_each(|(sum, skew)| *sum += skew * seconds);
+        self.bytes_to_move += self.weight_to_move * load - move_rate * seconds;
+    }
+
+    pub(super) fn note(&mut self, now: Time, incident: Incident) {
+        self.incidents.push((now, incident));
+    }
+
+    pub(super) fn count_leader(&mut self, leader: BrokerIndex, sign: f64, weight: f64, size: f64) {
+        let led = &mut self.brokers[usize::from(leader)].led;
+        led.iter_mut().zip([1.0, weight, size]).for_each(|(sum, amount)| *sum += sign * amount);
+    }
+
+    pub fn leaders_on(&self, broker: BrokerIndex) -> u32 {
+        self.brokers[usize::from(broker)].led[0] as u32
+    }
+
+    pub(super) fn count_to_move(&mut self, sign: f64, lag: f64, weight: f64) {
+        self.replicas_to_move += sign;
+        self.weight_to_move += sign * weight;
+        self.bytes_to_move = if self.replicas_to_move > 0.0 { self.bytes_to_move + sign * lag } else { 0.0 };
+    }
+
+    pub fn bytes_left_to_move(&self) -> f64 {
+        self.bytes_to_move.max(0.0) + self.bytes_queued
+    }
+
+    pub(super) fn note_usage(
+        &mut self,
+        now: Time,
+        broker: BrokerIndex,
+        rates: [f64; 3],
+        consumers_overload: Option<f64>,
+    ) {
+        let record = &mut self.brokers[usize::from(broker)];
+        record.peak_rates.iter_mut().zip(rates).for_each(|(peak, rate)| *peak = peak.max(rate));
+        record.consumers_overload = record.consumers_overload.or(consumers_overload.map(|asked| (now, asked)));
+    }
+
+    pub(super) fn note_disk(
+        &mut self,
+        now: Time,
+        broker: BrokerIndex,
+        by_dir: impl ExactSizeIterator<Item = f64> + Clone,
+    ) {
+        let (record, used) = (&mut self.brokers[usize::from(broker)], by_dir.clone().sum());
+        record.peak_by_dir.resize(by_dir.len(), 0.0);
+        record.peak_by_dir.iter_mut().zip(by_dir).for_each(|(peak, used)| *peak = peak.max(used));
+        if used > record.peak_disk.1 {
+            record.peak_disk = (now, used);
+        }
+        record.disk.push((now, used));
+    }
+
+    /// Adds a point to a disk's curve that is good to about a hundredth.
+    pub(super) fn note_disk_estimate(&mut self, now: Time, broker: BrokerIndex, used: f64) {
+        let curve = &mut self.brokers[usize::from(broker)].disk;
+        if curve
+            .last()
+            .is_some_and(|&(then, before)| (used - before).abs() > before / 100.0 || now - then > now.divided_by(100))
+        {
+            curve.push((now, used.max(0.0)));
+        }
+    }
+
+    pub(super) fn disk_peak(&self, broker: BrokerIndex) -> f64 {
+        self.brokers[usize::from(broker)].peak_disk.1
+    }
+}
+
+impl Simulation {
+    /// Records the state in which an instant has left the cluster.
+    pub(super) fn observe(&mut self) {
+        self.progress.work += 1;
+        if std::mem::take(&mut self.record.skew_is_stale) {
+            self.measure_skew();
+        }
+        let (record, lanes) = (&self.record, &self.traffic.lanes);
+        let values = Gauge::ALL.map(|gauge| match gauge {
+            Gauge::Offline => record.count(Health::OFFLINE) as f64,
+            Gauge::UnderMinIsr => record.count(Health::UNDER_MIN_ISR) as f64,
+            Gauge::UnderReplicated => record.count(Health::UNDER_REPLICATED) as f64,
+            Gauge::LeaderSkew => record.skew[0],
+            Gauge::LeaderBytesSkew => record.skew[1],
+            Gauge::WriteRate => self.traffic.produced * self.load.factor,
+            Gauge::SteadyRate => self.traffic.replicated * self.load.factor + lanes.rate(CopyKind::Steady),
+            Gauge::CatchUpRate => lanes.rate(CopyKind::CatchUp),
+            Gauge::ReassignmentRate => lanes.rate(CopyKind::Reassignment),
+            Gauge::BytesToMove => record.bytes_left_to_move(),
+        });
+        self.record.timeline.observe(self.now, values);
+    }
+
+    /// The most on one broker, over the mean of the usable brokers that hold a replica.
+    pub(super) fn measure_skew(&mut self) {
+        let holders = self.brokers.iter().filter(|broker| broker.usable && !broker.partitions.is_empty()).count();
+        let (mut most, mut total) = ([0.0_f64; 3], [0.0; 3]);
+        for broker in &mut self.record.brokers {
+            for (measure, led) in broker.led.into_iter().enumerate() {
+                most[measure] = most[measure].max(led);
+                total[measure] += led;
+            }
+            if broker.leaders.last().is_none_or(|&(_, count)| count != broker.led[0] as u32) {
+                broker.leaders.push((self.now, broker.led[0] as u32));
+            }
+        }
+        let skew = |measure: usize| {
+            if total[measure] > 0.0 { (most[measure] * holders as f64 / total[measure]).max(1.0) } else { 1.0 }
+        };
+        // Bytes are those written, or in a cluster with no writes those held.
+        self.record.skew = [skew(0), skew(if total[1] > 0.0 { 1 } else { 2 })];
+    }
+}

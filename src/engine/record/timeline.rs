@@ -1,0 +1,127 @@
+//! Series over a run of unknown length, in bounded space, with every peak kept.
+
+use crate::engine::Binding;
+use crate::units::Time;
+
+const MAX_POINTS: usize = 600;
+
+/// A quantity of the whole cluster. Rates are in bytes a second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Gauge {
+    Offline,
+    UnderMinIsr,
+    UnderReplicated,
+    LeaderSkew,
+    LeaderBytesSkew,
+    WriteRate,
+    SteadyRate,
+    CatchUpRate,
+    ReassignmentRate,
+    BytesToMove,
+}
+
+impl Gauge {
+    pub const ALL: [Self; 10] = {
+        use Gauge::*;
+        [
+            Offline,
+            UnderMinIsr,
+            UnderReplicated,
+            LeaderSkew,
+            LeaderBytesSkew,
+            WriteRate,
+            SteadyRate,
+            CatchUpRate,
+            ReassignmentRate,
+            BytesToMove,
+        ]
+    };
+}
+
+type Values = [f64; Gauge::ALL.len()];
+
+#[derive(Clone, Default)]
+pub(crate) struct Timeline {
+    pub points: Vec<Point>,
+    /// Observations this close to a point's start join it.
+    width: Time,
+    /// For each gauge, its highest value and when that was first reached.
+    peaks: [(f64, Time); Gauge::ALL.len()],
+}
+
+/// One observation, or several merged. `last` holds from `to` until the next point.
+#[derive(Clone)]
+pub(crate) struct Point {
+    pub from: Time,
+    pub to: Time,
+    pub peak: Values,
+    pub last: Values,
+}
+
+impl Point {
+    fn absorb(&mut self, later: &Self) {
+        self.peak.iter_mut().zip(later.peak).for_each(|(peak, value)| *peak = peak.max(value));
+        (self.to, self.last) = (later.to, later.last);
+    }
+}
+
+impl Timeline {
+    pub(super) fn observe(&mut self, now: Time, values: Values) {
+        for (peak, value) in self.peaks.iter_mut().zip(values).filter(|(peak, value)| *value > peak.0) {
+            *peak = (value, now);
+        }
+        let point = Point { from: now, to: now, peak: values, last: values };
+        match self.points.last_mut() {
+            Some(last) if last.last == values => {}
+            Some(last) if now - last.from <= self.width => last.absorb(&point),
+            _ => self.points.push(point),
+        }
+        if self.points.len() > MAX_POINTS {
+            self.width = now.divided_by(MAX_POINTS as u64 / 2);
+            self.points.dedup_by(|later, earlier| {
+                let close = later.from - earlier.from <= self.width;
+                if close {
+                    earlier.absorb(later);
+                }
+                close
+            });
+        }
+    }
+
+    /// One gauge as steps: each value holds until the next.
+    pub fn series(&self, gauge: Gauge) -> Vec<(Time, f64)> {
+        let steps = |point: &Point| [(point.from, point.peak[gauge as usize]), (point.to, point.last[gauge as usize])];
+        let mut series: Vec<(Time, f64)> = self.points.iter().flat_map(steps).collect();
+        series.dedup_by(|later, earlier| later.1 == earlier.1);
+        series
+    }
+
+    pub fn peak(&self, gauge: Gauge) -> (f64, Time) {
+        self.peaks[gauge as usize]
+    }
+}
+
+/// Which limit set the speed when. Each entry holds until the next; `None` is nothing copying.
+#[derive(Clone, Default)]
+pub(crate) struct LimitTrack(Vec<(Time, Option<Binding>)>);
+
+impl LimitTrack {
+    /// An entry keeps the numbers with which its limit began to bind.
+    pub(in crate::engine) fn note(&mut self, now: Time, binding: Option<Binding>) {
+        self.0.pop_if(|&mut (time, _)| time == now);
+        let identity = |binding: Option<Binding>| binding.map(|binding| (binding.limit, binding.capacity));
+        if identity(self.0.last().and_then(|&(_, last)| last)) != identity(binding) {
+            self.0.push((now, binding));
+        }
+    }
+
+    /// The stretches in which something was copying, cut to `from` and `to`.
+    pub fn spans(&self, from: Time, to: Time) -> impl Iterator<Item = (Time, Time, Binding)> {
+        let entries = &self.0[self.0.partition_point(|&(time, _)| time <= from).saturating_sub(1)..];
+        let ends = entries.iter().skip(1).map(|&(time, _)| time).chain([to]);
+        let cut = move |(&(start, binding), end): (&(Time, Option<Binding>), Time)| {
+            Some((start.max(from), end.min(to), binding?))
+        };
+        entries.iter().take_while(move |&&(start, _)| start < to).zip(ends).filter_map(cut)
+    }
+}

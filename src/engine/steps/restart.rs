@@ -1,0 +1,171 @@
+//! Steps that stop and start brokers, singly or in a roll.
+
+use super::Operation;
+use crate::cluster::{BrokerIndex, DirIndex, PartitionIndex, Presence};
+use crate::engine::Simulation;
+use crate::engine::brokers::Process;
+use crate::engine::record::Incident;
+use crate::input::Problem;
+use crate::scenario::{Action, Gate, RollingRestart};
+use crate::units::Time;
+
+impl Simulation {
+    /// Refuses a step that names a broker which has not been added yet.
+    fn require_added(&self, brokers: &[BrokerIndex]) -> Result<(), Problem> {
+        match brokers.iter().find(|&&broker| self.cluster.broker(broker).presence == Presence::Planned) {
+            Some(&broker) => Err(Problem::new(
+                format!("{} has not been added yet", self.cluster.name_brokers(&[broker])),
+                "put `add_brokers` before this step",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn require_process(&self, brokers: &[BrokerIndex]) -> Result<(), Problem> {
+        if brokers.iter().all(|&broker| self.broker(broker).process == Process::Down) {
+            return Err(Problem::new(
+                format!("no process is running for {}", self.cluster.name_brokers(brokers)),
+                "check the order and times of the steps",
+            ));
+        }
+        Ok(())
+    }
+
+    pub(super) fn stop_step(&self, brokers: &[BrokerIndex]) -> Result<Vec<Operation>, Problem> {
+        self.require_process(brokers)?;
+        Ok(vec![Operation::Stop(brokers.to_vec()), Operation::AwaitGone(brokers.to_vec())])
+    }
+
+    pub(super) fn crash_step(&mut self, brokers: &[BrokerIndex]) -> Result<(), Problem> {
+        self.require_process(brokers)?;
+        brokers.iter().for_each(|&broker| self.crash(broker));
+        Ok(())
+    }
+
+    /// A broker that is still stopping is started once it is gone.
+    pub(super) fn start_step_for(
+        &mut self,
+        step: usize,
+        brokers: &[BrokerIndex],
+        wipe: bool,
+        startup: Time,
+    ) -> Result<Vec<Operation>, Problem> {
+        let is_up = |&broker: &BrokerIndex| matches!(self.broker(broker).process, Process::Running | Process::Starting);
+        let (up, down): (Vec<BrokerIndex>, Vec<BrokerIndex>) = brokers.iter().copied().partition(is_up);
+        let cause = format!("a process is already running for {}", self.cluster.name_brokers(&up));
+        self.require_added(&down)?;
+        if down.is_empty() {
+            return Err(Problem::new(cause, "stop or crash it first"));
+        }
+        if wipe && !up.is_empty() {
+            self.note_incomplete(step, cause, "stop every broker that is to be wiped");
+        }
+        Ok(vec![
+            Operation::AwaitGone(down.clone()),
+            Operation::Launch { brokers: down.clone(), wipe, startup },
+            Operation::AwaitUsable(down),
+        ])
+    }
+
+    pub(super) fn launch_if_down(&mut self, brokers: &[BrokerIndex], wipe: bool, startup: Time) {
+        for &broker in brokers {
+            if self.broker(broker).process == Process::Down {
+                self.launch(broker, wipe, startup);
+            }
+        }
+    }
+
+    pub(super) fn add_brokers(&mut self, brokers: &[BrokerIndex]) -> Vec<Operation> {
+        for &broker in brokers {
+            self.cluster.brokers[usize::from(broker)].presence = Presence::Down;
+        }
+        self.launch_if_down(brokers, false, Time::ZERO);
+        vec![Operation::AwaitUsable(brokers.to_vec())]
+    }
+
+    pub(super) fn fail_log_dir_step(&mut self, broker: BrokerIndex, dir: DirIndex) -> Result<(), Problem> {
+        if !self.broker(broker).serves(dir) {
+            return Err(Problem::new(
+                "that directory is already offline, or its broker is not running",
+                "check the order and times of the steps",
+            ));
+        }
+        self.fail_log_dir(broker, dir, false);
+        Ok(())
+    }
+
+    pub(super) fn rolling_restart(&self, roll: &RollingRestart) -> Result<Vec<Operation>, Problem> {
+        let running = || {
+            self.cluster.broker_indexes().filter(|&broker| self.broker(broker).process == Process::Running).collect()
+        };
+        let brokers: Vec<BrokerIndex> = roll.brokers.clone().unwrap_or_else(running);
+        self.require_added(&brokers)?;
+        let mut groups: Vec<Vec<BrokerIndex>> = Vec::new();
+        for broker in brokers {
+            let shares_rack = |group: &&mut Vec<BrokerIndex>| {
+                roll.by_rack && self.cluster.broker(group[0]).rack == self.cluster.broker(broker).rack
+            };
+            match groups.iter_mut().find(shares_rack) {
+                Some(group) => group.push(broker),
+                None => groups.push(vec![broker]),
+            }
+        }
+        let turn = |brokers: Vec<BrokerIndex>| {
+            [
+                (roll.gate == Gate::MinIsr).then(|| Operation::AwaitSafeToStop {
+                    brokers: brokers.clone(),
+                    blockers: Vec::new(),
+                    since: None,
+                }),
+                roll.demote.then(|| Operation::Demote(brokers.clone())),
+                Some(Operation::Stop(brokers.clone())),
+                Some(Operation::AwaitGone(brokers.clone())),
+                Some(Operation::Sleep(roll.downtime)),
+                Some(Operation::Launch { brokers: brokers.clone(), wipe: false, startup: Time::ZERO }),
+                Some(Operation::AwaitUsable(brokers)),
+                match roll.gate {
+                    Gate::InSync => Some(Operation::AwaitInSync),
+                    Gate::Delay(delay) => Some(Operation::Sleep(delay)),
+                    Gate::MinIsr => None,
+                },
+                roll.demote.then_some(Operation::RestoreOrder),
+                roll.elect.clone().map(|elect| Operation::Act(Box::new(Action::Elect(elect)))),
+            ]
+        };
+        Ok(groups.into_iter().flat_map(turn).flatten().collect())
+    }
+
+    /// Whether stopping `brokers` leaves every partition its `min.insync.replicas`.
+    pub(super) fn is_safe_to_stop(
+        &mut self,
+        step: usize,
+        brokers: &[BrokerIndex],
+        blockers: &mut Vec<PartitionIndex>,
+        since: &mut Option<Time>,
+    ) -> bool {
+        let since = *since.get_or_insert(self.now);
+        while blockers.pop_if(|&mut index| !self.needs_any_of(index, brokers)).is_some() {}
+        if blockers.is_empty() {
+            let partitions = brokers.iter().flat_map(|&broker| &self.broker(broker).partitions);
+            blockers.extend(partitions.filter(|&&index| self.needs_any_of(index, brokers)));
+        }
+        if blockers.is_empty() && since < self.now {
+            self.record.note(self.now, Incident::GateHeld { step, waited: self.now - since });
+        }
+        blockers.is_empty()
+    }
+
+    /// A partition with too few other replicas could never be spared. As in Strimzi, it does not
+    /// block for ever: only until those others are in sync.
+    fn needs_any_of(&self, index: PartitionIndex, brokers: &[BrokerIndex]) -> bool {
+        let state = &self.cluster.partition(index).state;
+        let others = state.original().into_iter().filter(|broker| !brokers.contains(broker)).count();
+        let in_sync = state
+            .isr
+            .iter()
+            .filter(|&broker| !brokers.contains(broker) && self.broker(*broker).process == Process::Running)
+            .count();
+        state.isr.iter().any(|broker| brokers.contains(broker))
+            && in_sync < self.topic_of(index).settings.min_isr.min(others)
+    }
+}

@@ -1,0 +1,85 @@
+//! Reads the result of a solve: each broker's use of its resources, and what limits the copies.
+
+use super::{CopyKind, LaggerId, Resource};
+use crate::cluster::{BrokerIndex, PartitionIndex};
+use crate::engine::Simulation;
+use crate::engine::record::Mark;
+use crate::engine::replication::Feed;
+
+impl Simulation {
+    pub(super) fn meter(&mut self) {
+        self.sum_lanes();
+        self.note_slowest_lanes();
+        for broker in std::mem::take(&mut self.traffic.touched) {
+            let traffic = &mut self.traffic.brokers[usize::from(broker)];
+            traffic.touched = false;
+            let (written, copied) = ((traffic.produced + traffic.followed) * self.load.factor, traffic.copying_to_disk);
+            let consumed = traffic.consumed * self.load.factor;
+            let network = self.broker(broker).network.0;
+            let in_use = Resource::PHYSICAL.map(|resource| self.in_use(resource, broker));
+            self.record.note_usage(self.now, broker, in_use, (consumed > network).then_some(consumed));
+            self.set_disk_inflow(broker, written + copied, copied > 0.0);
+        }
+    }
+
+    /// The bytes a second on a broker's network or disk, as of the last solve.
+    pub(in crate::engine) fn in_use(&self, resource: Resource, broker: BrokerIndex) -> f64 {
+        let (clients, replicas) = self.steady_weights(resource.of(broker));
+        let total = (clients + replicas) * self.load.factor + self.traffic.broker(broker).copying[resource as usize];
+        total.min(self.capacity(resource.of(broker)).unwrap_or(total))
+    }
+
+    fn sum_lanes(&mut self) {
+        let traffic = &mut self.traffic;
+        for &broker in &traffic.touched {
+            let broker = &mut traffic.brokers[usize::from(broker)];
+            (broker.copying, broker.copying_to_disk) = ([0.0; 3], 0.0);
+        }
+        for &id in traffic.lanes.open_lanes() {
+            let lane = &traffic.lanes[id];
+            let fetcher = &traffic.fetchers[lane.fetcher as usize];
+            let on_network = if fetcher.leader == fetcher.follower { 0.0 } else { lane.rate };
+            for (broker, direction) in [(fetcher.leader, Resource::NetworkOut), (fetcher.follower, Resource::NetworkIn)]
+            {
+                let copying = &mut traffic.brokers[usize::from(broker)].copying;
+                copying[direction as usize] += on_network;
+                copying[Resource::Disk as usize] += lane.rate;
+            }
+            traffic.brokers[usize::from(fetcher.follower)].copying_to_disk += lane.rate;
+        }
+    }
+
+    /// The lane that has longest to go sets the speed, of the moves and of the catching up.
+    fn note_slowest_lanes(&mut self) {
+        let (lanes, now) = (&self.traffic.lanes, self.load.reading(self.now));
+        let mut slowest = [None; 2];
+        for lane in lanes.open_lanes().iter().map(|&id| &lanes[id]) {
+            let seconds = lane.backlog(now).max(1.0) / (lane.rate - lane.weight * now.factor).max(0.0);
+            let has = |kind: CopyKind| lane.by_kind[kind as usize] > 0;
+            for (slowest, counts) in
+                slowest.iter_mut().zip([has(CopyKind::Reassignment) || has(CopyKind::LogDir), has(CopyKind::CatchUp)])
+            {
+                if counts && slowest.is_none_or(|(longest, _)| seconds > longest) {
+                    *slowest = Some((seconds, lane));
+                }
+            }
+        }
+        let [moves, catch_up] = slowest.map(|slowest| {
+            let (_, lane) = slowest?;
+            Some(self.binding(lane.limit?, &self.traffic.fetchers[lane.fetcher as usize]))
+        });
+        self.record.move_limits.note(self.now, moves);
+        self.record.catch_up_limits.note(self.now, catch_up);
+    }
+
+    pub(super) fn note_overtaken(&mut self, index: PartitionIndex, lagger: LaggerId, bytes: f64) {
+        self.record.mark(index, Mark::Overtaken);
+        if self.partitions[index as usize]
+            .replicas
+            .iter()
+            .any(|replica| replica.feed == Feed::Behind(lagger) && replica.to_move)
+        {
+            self.record.bytes_to_move -= bytes;
+        }
+    }
+}

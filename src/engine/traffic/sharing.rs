@@ -1,0 +1,305 @@
+//! Shares bandwidth among the lanes, and decides when that needs doing.
+//!
+//! Throttles and links share by different rules, so there are two passes. A throttle is shared
+//! equally by the fetchers that wait on it, whatever else they carry. If no link is then full,
+//! that is the answer. Otherwise the links are shared equally among fetchers, counting their
+//! in-sync traffic too, with each throttled lane capped by the first pass.
+
+use smallvec::SmallVec;
+
+use super::lanes::LaneId;
+use super::starvation::Contender;
+use super::{FetcherId, Limit, Resource};
+use crate::bandwidth::{FlowId, ResourceId, Sharing, Stop};
+use crate::cluster::{Broker, BrokerIndex, PartitionIndex};
+use crate::engine::Simulation;
+use crate::units::Time;
+
+/// Up to this many lanes a solve is cheap, and is never put off.
+const FEW_LANES: usize = 32;
+
+/// Bandwidth that a finished copy frees may idle for this part of the youngest lane's age.
+const IDLE_PARTS: u64 = 200;
+
+/// The rate of a copy between directories that nothing limits.
+const UNLIMITED: f64 = 1e15;
+
+#[derive(Clone)]
+pub(in crate::engine) struct Solver {
+    /// When bandwidth is next shared.
+    pub due: Time,
+    exact: bool,
+    /// Whether any fetcher can have a limit of its own.
+    pub(super) has_round_trips: bool,
+    pub(super) sharing: Sharing,
+    /// Each broker's resources in the problem being built, by [`Resource`].
+    ids: Vec<[Option<ResourceId>; 6]>,
+    /// What each resource of the problem is.
+    pub(super) limits: Vec<Limit>,
+    /// The problem's lanes, fetcher by fetcher.
+    pub(super) lanes: Vec<(LaneId, FlowId)>,
+    /// By lane: its members' rate, or before the second pass its cap, and what sets that.
+    pub(super) shares: Vec<(f64, Limit)>,
+    /// In-sync traffic that has been made to compete, in order of fetcher.
+    pub(super) contenders: Vec<Contender>,
+    /// The partitions whose producers are held back.
+    pub(super) held: Vec<PartitionIndex>,
+}
+
+pub(super) type Uses = SmallVec<[(ResourceId, f64); 8]>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pass {
+    Throttles,
+    Links,
+}
+
+impl Solver {
+    pub fn new(brokers: &[Broker], exact: bool) -> Self {
+        Self {
+            due: Time::ZERO,
+            exact,
+            has_round_trips: brokers.iter().any(|broker| broker.rtt > Time::ZERO),
+            sharing: Sharing::default(),
+            ids: vec![[None; 6]; brokers.len()],
+            limits: Vec::new(),
+            lanes: Vec::new(),
+            shares: Vec::new(),
+            contenders: Vec::new(),
+            held: Vec::new(),
+        }
+    }
+
+    fn clear(&mut self) {
+        for limit in self.limits.drain(..) {
+            self.ids[usize::from(limit.broker)] = [None; 6];
+        }
+        self.sharing.clear();
+        self.lanes.clear();
+    }
+
+    pub(super) fn id_of(&self, limit: Limit) -> Option<ResourceId> {
+        *self.ids[usize::from(limit.broker)].get(limit.resource as usize)?
+    }
+}
+
+impl Simulation {
+    /// Takes account of a change to a broker's capacities or throttle rates, or to the load factor.
+    pub(in crate::engine) fn capacity_changed(&mut self, broker: BrokerIndex) {
+        self.traffic.touch(broker);
+        self.solver.due = self.now;
+    }
+
+    /// How soon bandwidth must be shared again, now that a copy through `fetcher` has finished.
+    /// A `routine` finish changed nothing outside its lane.
+    pub(in crate::engine) fn solve_after_finish(&self, fetcher: FetcherId, routine: bool) -> Time {
+        let (lanes, fetcher) = (&self.traffic.lanes, &self.traffic.fetchers[fetcher as usize]);
+        if lanes.has_unserved {
+            return self.now;
+        }
+        // A follower that has caught up stops reading from its leader's disk, and shrinks responses.
+        if routine
+            && self.broker(fetcher.leader).disk_throughput.is_none()
+            && self.fetcher_capacity(fetcher, 1).is_none()
+        {
+            return Time::NEVER;
+        }
+        let few = lanes.open_lanes().len() + self.solver.held.len() <= FEW_LANES
+            && lanes.lagger_count() <= FEW_LANES * FEW_LANES;
+        if few || self.solver.exact || lanes.lagger_count() == 0 {
+            return self.now;
+        }
+        self.now + (self.now - lanes.last_opened).divided_by(IDLE_PARTS)
+    }
+
+    pub(in crate::engine) fn share_bandwidth_if_due(&mut self) -> bool {
+        if self.solver.due > self.now {
+            return false;
+        }
+        self.apply_retention_to_laggers(false);
+        // Each round turns more starved followers into laggers, so the rounds come to an end.
+        loop {
+            self.admit_producers();
+            self.traffic.close_drained_lanes();
+            if self.share_throttles() {
+                self.share_links();
+            }
+            if !self.settle_contenders() {
+                break;
+            }
+        }
+        let (shares, lanes) = (&self.solver.shares, &mut self.traffic.lanes);
+        lanes.set_rates(self.now, lanes.open_lanes().len() <= FEW_LANES, |lane| shares[lane as usize]);
+        self.meter();
+        self.solver.due = Time::NEVER;
+        true
+    }
+
+    /// The first pass. Says whether the second is needed, and if so leaves the caps for it.
+    fn share_throttles(&mut self) -> bool {
+        if !self.prepare_lanes() {
+            return true;
+        }
+        self.solve_pass(Pass::Throttles);
+        let solver = &self.solver;
+        // Lanes that a link holds back may, if it gives way, split what their throttles have spare.
+        let mut claims = vec![0.0; solver.limits.len()];
+        let throttles = |lane: LaneId| {
+            let lane = &self.traffic.lanes[lane];
+            self.throttles_of(&self.traffic.fetchers[lane.fetcher as usize], lane.gates)
+                .filter_map(|limit| Some((solver.id_of(limit)?, limit)))
+        };
+        let on_links: Vec<LaneId> = (solver.lanes.iter().map(|&(lane, _)| lane))
+            .filter(|&lane| !solver.shares[lane as usize].1.resource.is_throttle())
+            .collect();
+        for &lane in &on_links {
+            throttles(lane).for_each(|(id, _)| claims[id] += f64::from(self.traffic.lanes[lane].members));
+        }
+        let cap_of = |&lane: &LaneId| {
+            let (share, limit) = solver.shares[lane as usize];
+            let caps = throttles(lane).map(|(id, limit)| (share + solver.sharing.spare(id) / claims[id], limit));
+            caps.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((f64::INFINITY, limit))
+        };
+        let caps: Vec<(f64, Limit)> = on_links.iter().map(cap_of).collect();
+        for (&lane, cap) in on_links.iter().zip(caps) {
+            self.solver.shares[lane as usize] = cap;
+        }
+        !on_links.is_empty() || !self.overloads().is_empty()
+    }
+
+    /// Lifts every lane's cap, finds each throttle's largest response, and says whether any applies.
+    fn prepare_lanes(&mut self) -> bool {
+        for &broker in &self.traffic.touched {
+            self.traffic.brokers[usize::from(broker)].largest_response = [0.0; 2];
+        }
+        let mut throttled = false;
+        for at in 0..self.traffic.lanes.open_lanes().len() {
+            let id = self.traffic.lanes.open_lanes()[at];
+            let lane = &self.traffic.lanes[id];
+            let fetcher = &self.traffic.fetchers[lane.fetcher as usize];
+            let uncapped = (f64::INFINITY, Resource::Disk.of(fetcher.follower));
+            self.solver.shares.resize(self.solver.shares.len().max(id as usize + 1), uncapped);
+            self.solver.shares[id as usize] = uncapped;
+            if self.throttles_of(fetcher, lane.gates).next().is_none() {
+                continue;
+            }
+            throttled = true;
+            let response = self.response_size(fetcher, lane.members);
+            for (side, (listed, broker)) in
+                [(lane.gates.leader, fetcher.leader), (lane.gates.follower, fetcher.follower)].into_iter().enumerate()
+            {
+                let largest = &mut self.traffic.brokers[usize::from(broker)].largest_response[side];
+                *largest = largest.max(if listed { response } else { 0.0 });
+            }
+        }
+        throttled
+    }
+
+    /// Builds and solves one problem. The first pass also stores its rates in `shares`.
+    pub(super) fn solve_pass(&mut self, pass: Pass) {
+        self.solver.clear();
+        for at in 0..self.traffic.lanes.open_lanes().len() {
+            let lane = self.traffic.lanes.open_lanes()[at];
+            let fetcher = self.traffic.lanes[lane].fetcher;
+            if self.traffic.fetchers[fetcher as usize].lanes().next() == Some(lane) {
+                self.add_fetcher(fetcher, pass);
+            }
+        }
+        for at in 0..self.solver.contenders.len() {
+            let Contender { fetcher, .. } = self.solver.contenders[at];
+            let is_first = at == 0 || self.solver.contenders[at - 1].fetcher != fetcher;
+            if is_first && self.traffic.fetchers[fetcher as usize].lanes().next().is_none() {
+                self.add_fetcher(fetcher, pass);
+            }
+        }
+        self.solver.sharing.solve();
+        self.progress.work += (self.solver.lanes.len() + 2 * self.solver.contenders.len()) as u64;
+        self.record.solves += 1;
+        if pass == Pass::Throttles {
+            self.store_shares();
+        }
+    }
+
+    pub(super) fn store_shares(&mut self) {
+        for &(lane, flow) in &self.solver.lanes {
+            let (share, stop) = self.solver.sharing.rate(flow);
+            let (cap, capped_by) = self.solver.shares[lane as usize];
+            let fetcher = &self.traffic.fetchers[self.traffic.lanes[lane].fetcher as usize];
+            let limit = match stop {
+                Stop::Resource(id) => self.solver.limits[id],
+                Stop::Cap if share < cap && fetcher.leader != fetcher.follower => {
+                    Resource::Fetcher.of(fetcher.follower)
+                }
+                Stop::Cap => capped_by,
+            };
+            self.solver.shares[lane as usize] = (share.max(0.0), limit);
+        }
+    }
+
+    /// Adds a fetcher as one group: its lanes, and any in-sync traffic that competes with them.
+    fn add_fetcher(&mut self, id: FetcherId, pass: Pass) {
+        let fetcher = self.traffic.fetchers[id as usize].clone();
+        let (leader, follower, in_step) = (fetcher.leader, fetcher.follower, fetcher.weight * self.load.factor);
+        let laggers = self.laggers_of(&fetcher);
+        self.solver.sharing.add_group(if pass == Pass::Links { in_step } else { 0.0 });
+        let connection = self.fetcher_capacity(&fetcher, laggers + fetcher.in_step).map(|capacity| {
+            self.solver.limits.push(Resource::Fetcher.of(follower));
+            (self.solver.sharing.add_resource(capacity - in_step), 1.0)
+        });
+        let unlimited = if leader == follower { UNLIMITED } else { f64::INFINITY };
+        let per_lagger =
+            self.fetcher_capacity(&fetcher, laggers).map_or(unlimited, |capacity| capacity / f64::from(laggers));
+        for lane in fetcher.lanes() {
+            let mut uses: Uses = connection.into_iter().collect();
+            if leader != follower {
+                self.add_use(&mut uses, Resource::NetworkOut.of(leader), 1.0);
+                self.add_use(&mut uses, Resource::NetworkIn.of(follower), 1.0);
+            }
+            self.add_use(&mut uses, Resource::Disk.of(leader), 1.0);
+            self.add_use(&mut uses, Resource::Disk.of(follower), 1.0);
+            if pass == Pass::Throttles {
+                for throttle in
+                    self.throttles_of(&fetcher, self.traffic.lanes[lane].gates).collect::<SmallVec<[Limit; 2]>>()
+                {
+                    self.add_use(&mut uses, throttle, 1.0);
+                }
+            }
+            let cap = per_lagger.min(self.solver.shares[lane as usize].0);
+            let flow = self.solver.sharing.add_flow(self.traffic.lanes[lane].members as usize, cap, &uses);
+            self.solver.lanes.push((lane, flow));
+        }
+        self.add_contenders(id, connection);
+    }
+
+    /// Has a flow take `multiple` times its rate from `limit`, if that is limited at all.
+    pub(super) fn add_use(&mut self, uses: &mut Uses, limit: Limit, multiple: f64) {
+        let id = self.solver.id_of(limit).or_else(|| {
+            let id = self.solver.sharing.add_resource(self.available(limit)?);
+            self.solver.limits.push(limit);
+            self.solver.ids[usize::from(limit.broker)][limit.resource as usize] = Some(id);
+            Some(id)
+        });
+        uses.extend(id.map(|id| (id, multiple)));
+    }
+
+    /// A follower that retention overtakes starts again from the leader's log start, so it never
+    /// lacks more than the log holds.
+    pub(in crate::engine) fn apply_retention_to_laggers(&mut self, however_little: bool) {
+        let now = self.load.reading(self.now);
+        for at in 0..self.traffic.lanes.open_lanes().len() {
+            let lane = self.traffic.lanes.open_lanes()[at];
+            if !self.traffic.lanes.may_be_overtaken(lane, self.now, however_little) {
+                continue;
+            }
+            for (lagger, index) in self.traffic.lanes.members(lane).collect::<Vec<_>>() {
+                let gone = self.traffic.lanes.lag(lagger, now) - self.log_size(index);
+                if gone > 0.0 {
+                    self.traffic.lanes.skip(lagger, gone);
+                    self.note_overtaken(index, lagger, gone);
+                }
+            }
+            self.progress.work += u64::from(self.traffic.lanes[lane].members);
+            self.traffic.lanes.renew_marks(lane, now);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! What a run has to say beyond its numbers.
+
+use serde::{Deserialize, Serialize};
+
+/// One thing worth knowing about a run: what happened, why, and what to do about it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The kind of finding, for programs.
+    pub code: Code,
+    /// How much it matters.
+    pub severity: Severity,
+    /// The cause and the remedy in plain sentences, with the numbers.
+    pub message: String,
+}
+
+/// How much a [`Finding`] matters. The gravest sorts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    /// The change does not do what was asked, or costs availability or data.
+    Error,
+    /// It works, with harm or risk.
+    Warning,
+    /// An explanation.
+    Info,
+}
+
+/// The kinds of [`Finding`]. In JSON they are written in snake case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Code {
+    /// Kafka would refuse a step at that moment, so it changed nothing.
+    StepRefused,
+    /// A step did less than it was asked to.
+    StepIncomplete,
+    /// A copy never ends, because a throttle leaves it less than is being written.
+    ThrottleTooLow,
+    /// A copy never ends, because a network, disk or fetcher leaves it less than is being written.
+    CapacityTooLow,
+    /// A move or a wait never ends, because a replica that it needs is down.
+    WaitingForBroker,
+    /// The run reached `until`, or the limit on work.
+    TimeLimit,
+    /// Partitions had no running leader.
+    PartitionsOffline,
+    /// Acknowledged records were lost in an election.
+    DataLost,
+    /// A log directory ran out of space.
+    DiskFull,
+    /// A log directory failed.
+    LogDirFailed,
+    /// Partitions had fewer in-sync replicas than `min.insync.replicas`.
+    UnderMinIsr,
+    /// `acks=all` writes were refused under `min.insync.replicas`.
+    WritesRefused,
+    /// Writes waited for a crashed follower that was still in the ISR.
+    WritesStalled,
+    /// A saturated network or disk slowed the producers.
+    ProducersHeldBack,
+    /// A saturated network, disk or fetcher made in-sync followers fall behind.
+    FollowersStarved,
+    /// Client traffic alone exceeds a broker's network.
+    ConsumersFallBehind,
+    /// A plan leaves partitions with no replica to spare above `min.insync.replicas`.
+    AtMinIsr,
+    /// A plan puts partitions on fewer racks than before.
+    RackSpreadReduced,
+    /// Partitions that copy nothing are charged to a throttle.
+    QuotaUsedByUnmoved,
+    /// A throttle is so low that Kafka cannot hold a copy to it.
+    ThrottleLeaks,
+    /// A throttle is still in place at the end.
+    ThrottleLeftInPlace,
+    /// A throttle held back a replica that was only catching up.
+    CatchUpThrottled,
+    /// Partitions end without their preferred leader.
+    LeadersNotPreferred,
+    /// A disk came close to full.
+    DiskNearlyFull,
+    /// Old and new copies together took more space than either placement alone.
+    DiskPeak,
+    /// Replicas were moved off a broker that was down, and their files remain.
+    StrayReplicas,
+    /// Topics are set to grow past twice their size.
+    TopicsGrowing,
+    /// Retention, compaction or tiering decided how much was copied.
+    RetentionEffect,
+    /// What set the speed of a move.
+    MoveSpeed,
+    /// What set the speed of catching up.
+    CatchUpSpeed,
+    /// How long a crash went unnoticed.
+    CrashDetection,
+    /// How long logs took to recover after a crash.
+    LogRecovery,
+    /// What the automatic leader rebalance did.
+    AutoRebalance,
+    /// A rule of this Kafka release decided the result.
+    ReleaseRule,
+    /// How a daily curve, growth, a burst or a slow broker changed the load.
+    LoadChanged,
+    /// Topics, partitions or brokers were added.
+    ClusterGrew,
+    /// What a paced operation waited for.
+    Pacing,
+    /// The failures that were drawn at random.
+    RandomFailures,
+    /// The cluster has no write rates or no sizes, so durations are too short.
+    MissingInput,
+    /// Settings that have no effect on the result.
+    SettingIgnored,
+}
+
+impl Finding {
+    pub(crate) fn new(code: Code, severity: Severity, message: impl Into<String>) -> Self {
+        Self { code, severity, message: message.into() }
+    }
+}
+
+impl std::fmt::Display for Code {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}

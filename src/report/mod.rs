@@ -1,0 +1,3 @@
+//! Views of a result. They lay it out, and compute nothing about Kafka.
+
+pub(crate) mod terminal;

@@ -1,0 +1,207 @@
+//! What a step does, with its brokers resolved and its files read.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::{Execution, Throttle};
+use crate::balance::Request;
+use crate::cluster::config::Config;
+use crate::cluster::plan::{Plan, TopicPartition};
+use crate::cluster::{BrokerIndex, Cluster, DirIndex};
+use crate::cluster_file::TopicEntry;
+use crate::units::{Rate, Time, counted, listed};
+
+/// Topics are named rather than resolved, since an earlier step may create them.
+#[derive(Clone, Debug)]
+pub(crate) enum Action {
+    Stop(Vec<BrokerIndex>),
+    Crash(Vec<BrokerIndex>),
+    Start {
+        brokers: Vec<BrokerIndex>,
+        wipe: bool,
+        startup: Time,
+    },
+    Elect(Elect),
+    Demote(Vec<BrokerIndex>),
+    Reassign {
+        plan: Arc<Plan>,
+        execution: Execution,
+    },
+    Throttle(Throttle),
+    Cancel {
+        plan: Option<Arc<Plan>>,
+        preserve_throttles: bool,
+    },
+    Verify {
+        plan: Option<Arc<Plan>>,
+        preserve_throttles: bool,
+    },
+    WaitInSync,
+    Rebalance(Rebalance),
+    RollingRestart(RollingRestart),
+    FailLogDir {
+        broker: BrokerIndex,
+        dir: DirIndex,
+    },
+    RandomFailures(Failures),
+    Slow(Slow),
+    Burst {
+        topics: Vec<String>,
+        factor: f64,
+        duration: Time,
+    },
+    CreateTopic(Box<TopicEntry>),
+    AddPartitions {
+        topic: String,
+        total: u32,
+    },
+    AddBrokers(Vec<BrokerIndex>),
+    /// Sets and deletes keys of one topic, of one broker, or with neither of the cluster.
+    Configure {
+        topic: Option<String>,
+        broker: Option<BrokerIndex>,
+        set: Config,
+        delete: Vec<String>,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Elect {
+    pub kind: ElectionKind,
+    /// `None` is every partition.
+    pub partitions: Option<Vec<TopicPartition>>,
+    pub pace: Option<ElectionPace>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ElectionKind {
+    #[default]
+    #[serde(alias = "PREFERRED")]
+    Preferred,
+    #[serde(alias = "UNCLEAN")]
+    Unclean,
+}
+
+/// Elect `batch` partitions, then pause for `every`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ElectionPace {
+    pub batch: std::num::NonZeroUsize,
+    pub every: Time,
+}
+
+/// Plan, move, verify and elect. With brokers to `remove` it is a decommission, and stops them.
+#[derive(Clone, Debug)]
+pub(crate) struct Rebalance {
+    pub planner: Planner,
+    pub request: Request,
+    pub execution: Execution,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Planner {
+    /// One of [`crate::balance::NAMES`].
+    Policy(String),
+    File(Arc<Plan>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RollingRestart {
+    /// `None` is the brokers that are running when the step starts.
+    pub brokers: Option<Vec<BrokerIndex>>,
+    pub downtime: Time,
+    pub gate: Gate,
+    pub by_rack: bool,
+    pub demote: bool,
+    /// The election that follows each gate.
+    pub elect: Option<Elect>,
+}
+
+/// What a rolling restart waits for between brokers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Gate {
+    #[default]
+    InSync,
+    /// Until stopping the next broker takes no partition under `min.insync.replicas`.
+    MinIsr,
+    Delay(Time),
+}
+
+/// Crashes that arrive at random, at a constant rate.
+#[derive(Clone, Debug)]
+pub(crate) struct Failures {
+    /// `None` is every broker.
+    pub brokers: Option<Vec<BrokerIndex>>,
+    pub duration: Time,
+    /// The mean time between failures, over all of `brokers`.
+    pub every: Time,
+    pub downtime: Time,
+    /// The chance that a failed broker returns with empty disks.
+    pub wipe_chance: f64,
+}
+
+/// Lower capacities for a while. Those left out are unchanged.
+#[derive(Clone, Debug)]
+pub(crate) struct Slow {
+    pub broker: BrokerIndex,
+    pub network: Option<Rate>,
+    pub disk_throughput: Option<Rate>,
+    pub duration: Time,
+}
+
+impl Action {
+    /// A few words that tell this step from the others.
+    pub fn label(&self, cluster: &Cluster) -> String {
+        let named = |brokers: &[BrokerIndex]| cluster.name_brokers(brokers);
+        match self {
+            Self::Stop(brokers) => format!("stop {}", named(brokers)),
+            Self::Crash(brokers) => format!("crash {}", named(brokers)),
+            Self::Start { brokers, wipe, .. } => {
+                format!("start {}{}", named(brokers), if *wipe { ", wiped" } else { "" })
+            }
+            Self::Elect(Elect { kind, partitions, .. }) => {
+                let kind = if *kind == ElectionKind::Preferred { "preferred" } else { "unclean" };
+                let scope = partitions.as_ref().map(|some| format!(" of {}", counted(some.len(), "partition")));
+                format!("{kind} election{}", scope.unwrap_or_default())
+            }
+            Self::Demote(brokers) => format!("demote {}", named(brokers)),
+            Self::Reassign { plan, execution } => {
+                format!("reassign {}{execution}", counted(plan.partitions.len(), "partition"))
+            }
+            Self::Throttle(throttle) => format!("throttle {throttle}"),
+            Self::Cancel { .. } => "cancel".into(),
+            Self::Verify { .. } => "verify".into(),
+            Self::WaitInSync => "wait until in sync".into(),
+            Self::Rebalance(Rebalance { planner, request, execution }) => {
+                let by = match planner {
+                    Planner::Policy(name) => name,
+                    Planner::File(_) => "a plan file",
+                };
+                match request.remove.as_slice() {
+                    [] => format!("rebalance by {by}{execution}"),
+                    [one] => format!("decommission broker {one} by {by}{execution}"),
+                    many => format!("decommission brokers {} by {by}{execution}", listed(many)),
+                }
+            }
+            Self::RollingRestart(roll) => {
+                format!("rolling restart{}, {} down each", if roll.by_rack { " by rack" } else { "" }, roll.downtime)
+            }
+            Self::FailLogDir { broker, .. } => format!("fail a log directory of {}", named(&[*broker])),
+            Self::RandomFailures(failures) => format!("random failures for {}", failures.duration),
+            Self::Slow(slow) => format!("slow {} for {}", named(&[slow.broker]), slow.duration),
+            Self::Burst { topics, factor, duration } => {
+                format!("{factor} times the load on {} for {duration}", listed(topics))
+            }
+            Self::CreateTopic(topic) => format!("create topic {}", topic.name),
+            Self::AddPartitions { topic, total } => {
+                format!("grow {topic} to {}", counted(*total as usize, "partition"))
+            }
+            Self::AddBrokers(brokers) => format!("add {}", named(brokers)),
+            Self::Configure { topic: Some(topic), .. } => format!("configure topic {topic}"),
+            Self::Configure { broker: Some(broker), .. } => format!("configure {}", named(&[*broker])),
+            Self::Configure { .. } => "configure the cluster".into(),
+        }
+    }
+}

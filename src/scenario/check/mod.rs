@@ -1,0 +1,181 @@
+//! Turns a scenario file into a [`Scenario`]: reads the files it names, and checks every name.
+
+mod actions;
+mod plans;
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use super::file::{ScenarioFile, StepEntry};
+use super::{Scenario, Start, Step};
+use crate::cluster::{Cluster, Presence};
+use crate::cluster_file::{BrokerEntry, ClusterFile};
+use crate::input::{InputError, Problem, Source, TextOr};
+use crate::random::DEFAULT_SEED;
+
+/// A fault in the scenario file itself, or one already placed in another file.
+enum Fault {
+    Here(Problem),
+    Elsewhere(InputError),
+}
+
+impl From<Problem> for Fault {
+    fn from(problem: Problem) -> Self {
+        Self::Here(problem)
+    }
+}
+
+impl From<InputError> for Fault {
+    fn from(error: InputError) -> Self {
+        Self::Elsewhere(error)
+    }
+}
+
+impl Fault {
+    fn under(self, path: impl std::fmt::Display) -> Self {
+        match self {
+            Self::Here(problem) => Self::Here(problem.under(path)),
+            elsewhere => elsewhere,
+        }
+    }
+}
+
+/// Reads the files that a scenario names, and remembers them.
+struct Files<'a> {
+    folder: &'a Path,
+    read: Vec<PathBuf>,
+}
+
+impl Files<'_> {
+    fn read(&mut self, name: &str) -> Result<Source, Problem> {
+        let path = self.folder.join(name);
+        let source = Source::read(&path)
+            .map_err(|error| Problem::new(error.cause(), "check the path, which is relative to the scenario file"))?;
+        self.read.push(path);
+        Ok(source)
+    }
+}
+
+/// What steps are checked against.
+struct Checker<'a> {
+    files: Files<'a>,
+    seed: u64,
+    /// The cluster with every topic and partition that the steps so far create.
+    cluster: Cow<'a, Cluster>,
+    /// Whether a step so far may have changed a replica list.
+    replicas_changed: bool,
+}
+
+impl Scenario {
+    /// Checks a scenario whose paths are relative to `folder`. A `seed` replaces the file's own.
+    pub(crate) fn from_source(source: &Source, folder: &Path, seed: Option<u64>) -> Result<Self, InputError> {
+        let file = source.json::<ScenarioFile>().map_err(|error| {
+            if Self::is_cluster_file(source) {
+                return source.error(
+                    "this is a cluster file, not a scenario",
+                    format!(r#"name it in a scenario: {{"cluster": "{}", "steps": [...]}}"#, source.name),
+                );
+            }
+            error
+        })?;
+        build(file, Files { folder, read: Vec::new() }, seed).map_err(|fault| match fault {
+            Fault::Here(problem) => source.locate(problem),
+            Fault::Elsewhere(error) => error,
+        })
+    }
+
+    /// Whether the JSON has brokers of its own, where a scenario has a cluster.
+    pub(crate) fn is_cluster_file(source: &Source) -> bool {
+        let keys = source.json::<std::collections::BTreeMap<String, serde::de::IgnoredAny>>().unwrap_or_default();
+        !keys.contains_key("cluster") && (keys.contains_key("brokers") || keys.contains_key("topics"))
+    }
+}
+
+fn build(file: ScenarioFile, mut files: Files, seed: Option<u64>) -> Result<Scenario, Fault> {
+    let seed = seed.or(file.seed).unwrap_or(DEFAULT_SEED);
+    let mut cluster = match file.cluster {
+        TextOr::Object(inline) => build_cluster(&inline, &file.steps, seed, |problem| problem.under("cluster").into())?,
+        TextOr::Text(path) => {
+            let source = files.read(&path).map_err(|problem| problem.under("cluster"))?;
+            build_cluster(&source.json()?, &file.steps, seed, |problem| source.locate(problem).into())?
+        }
+    };
+    cluster.config.overlay(&file.config);
+    if let Some(load) = file.load {
+        load.check().map_err(|problem| problem.under("load"))?;
+        cluster.load = load;
+    }
+    if file.start_time.is_none() && cluster.load.daily.is_some() {
+        cluster.assumed.push("The run starts at midnight (set `start_time`).".into());
+    }
+    let mut checker = Checker { files, seed, cluster: Cow::Borrowed(&cluster), replicas_changed: false };
+    let check = |(at, step)| checker.step(step).map_err(|fault| fault.under(format!("steps/{at}")));
+    let steps = file.steps.into_iter().enumerate().map(check).collect::<Result<_, _>>()?;
+    let inputs = checker.files.read;
+    Ok(Scenario {
+        name: file.name.unwrap_or_default(),
+        seed,
+        cluster,
+        start_time: file.start_time.unwrap_or_default(),
+        steps,
+        until: file.until,
+        expect: file.expect,
+        exact: file.exact,
+        inputs,
+    })
+}
+
+/// Builds the cluster with a place kept for each broker that a step adds, so that no index shifts.
+fn build_cluster(
+    file: &ClusterFile,
+    steps: &[StepEntry],
+    seed: u64,
+    in_cluster: impl Fn(Problem) -> Fault,
+) -> Result<Cluster, Fault> {
+    let mut cluster = file.without_topics().map_err(&in_cluster)?;
+    for (at, step) in steps.iter().enumerate() {
+        for (position, entry) in step.add_brokers.iter().flat_map(|entries| entries.iter()).enumerate() {
+            let added = match entry.state {
+                Some(_) => Err(Problem::new("a broker that is added starts up", "remove `state`").under("state")),
+                None => BrokerEntry { state: Some(Presence::Planned), ..entry.clone() }
+                    .add_to(&mut cluster, &file.broker_defaults),
+            };
+            added.map_err(|problem| problem.under(format!("steps/{at}/add_brokers/{position}")))?;
+        }
+    }
+    file.add_topics(&mut cluster, seed).map_err(in_cluster)?;
+    Ok(cluster)
+}
+
+impl Checker<'_> {
+    fn step(&mut self, mut entry: StepEntry) -> Result<Step, Fault> {
+        let start = match (entry.at, entry.after) {
+            (Some(_), Some(_)) => {
+                return Err(Problem::new(
+                    "a step starts `at` a time or `after` the step before, not both",
+                    "remove one of them",
+                )
+                .under("after")
+                .into());
+            }
+            (Some(at), None) => Start::At(at),
+            (None, after) => Start::After(after.unwrap_or_default()),
+        };
+        let note = entry.note.take();
+        let mut actions = entry.into_actions().into_iter();
+        match (actions.next(), actions.next()) {
+            (Some((key, action)), None) => {
+                Ok(Step { start, note, action: self.action(action).map_err(|fault| fault.under(key))? })
+            }
+            (Some((first, _)), Some((second, _))) => {
+                Err(Problem::new(format!("this step has both `{first}` and `{second}`"), "give each its own step")
+                    .under(second)
+                    .into())
+            }
+            (None, _) => {
+                Err(Problem::new("this step does nothing", format!("add one of: {}", StepEntry::ACTIONS.join(", ")))
+                    .into())
+            }
+        }
+    }
+}

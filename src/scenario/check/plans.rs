@@ -1,0 +1,142 @@
+//! Checks the steps that take a plan, a policy or an election file.
+
+use std::sync::Arc;
+
+use super::{Checker, Fault};
+use crate::balance::{self, Request};
+use crate::cluster::Cluster;
+use crate::cluster::plan::{Plan, TopicPartition};
+use crate::input::{Problem, TextOr, suggest};
+use crate::kafka_io::plan::{PlanFile, check_election, read_election, read_plan};
+use crate::scenario::file::{ElectEntry, Partitions, ReassignEntry, RebalanceEntry};
+use crate::scenario::{Action, Elect, Execution, Planner, Rebalance};
+use crate::units::counted;
+
+impl Checker<'_> {
+    pub(super) fn elect(&mut self, entry: ElectEntry) -> Result<Action, Fault> {
+        let partitions = entry
+            .partitions
+            .map(|given| self.election(given).map_err(|fault| fault.under("partitions")))
+            .transpose()?;
+        Ok(Action::Elect(Elect { kind: entry.kind, partitions, pace: entry.pace }))
+    }
+
+    fn election(&mut self, given: Partitions) -> Result<Vec<TopicPartition>, Fault> {
+        let cluster = &self.cluster;
+        let known = |list: Vec<TopicPartition>| {
+            for (at, one) in list.iter().enumerate() {
+                cluster.find_partition(&one.topic, one.partition).map_err(|problem| problem.under(at))?;
+            }
+            Ok::<_, Problem>(list)
+        };
+        let known_in_file = |list| known(list).map_err(|problem| problem.under("partitions"));
+        Ok(match given {
+            Partitions::List(entries) => known(check_election(entries)?)?,
+            Partitions::Inline(file) => known_in_file(file.check()?)?,
+            Partitions::Path(path) => read_election(&self.files.read(&path)?, known_in_file)?,
+        })
+    }
+
+    fn plan(&mut self, given: TextOr<PlanFile>) -> Result<Arc<Plan>, Fault> {
+        Ok(match given {
+            TextOr::Object(inline) => known_plan(&self.cluster, inline.check()?)?,
+            TextOr::Text(path) => read_plan(&self.files.read(&path)?, |plan| known_plan(&self.cluster, plan))?,
+        })
+    }
+
+    pub(super) fn optional_plan(&mut self, given: Option<TextOr<PlanFile>>) -> Result<Option<Arc<Plan>>, Fault> {
+        given.map(|given| self.plan(given).map_err(|fault| fault.under("plan"))).transpose()
+    }
+
+    pub(super) fn reassign(&mut self, entry: ReassignEntry) -> Result<Action, Fault> {
+        let ReassignEntry { plan, throttle, log_dir_throttle, pace } = entry;
+        pace.check().map_err(|problem| problem.under("pace"))?;
+        self.replicas_changed = true;
+        let plan = self.plan(plan).map_err(|fault| fault.under("plan"))?;
+        Ok(Action::Reassign { plan, execution: Execution { throttle, log_dir_throttle, pace } })
+    }
+
+    pub(super) fn rebalance(&mut self, entry: RebalanceEntry) -> Result<Action, Fault> {
+        if entry.brokers.is_some() {
+            return Err(Problem::new(
+                "a rebalance uses every running broker",
+                "to empty brokers, use the step `decommission`",
+            )
+            .under("brokers")
+            .into());
+        }
+        self.planned(entry, "balanced")
+    }
+
+    pub(super) fn decommission(&mut self, entry: RebalanceEntry) -> Result<Action, Fault> {
+        let ids = entry
+            .brokers
+            .as_ref()
+            .ok_or_else(|| Problem::new("the key `brokers` is missing", "list the brokers that leave"))?;
+        let staying = self.cluster.brokers.len() - self.brokers(ids).map_err(|problem| problem.under("brokers"))?.len();
+        let cluster = &self.cluster;
+        let factor = |index| entry.replication_factor.unwrap_or_else(|| cluster.partition(index).state.target().len());
+        if let Some(index) =
+            cluster.partition_indexes().find(|&index| factor(index) > staying).filter(|_| !self.replicas_changed)
+        {
+            let (name, replicas) = (cluster.partition_name(index), counted(factor(index), "replica"));
+            let cause = format!("{name} needs {replicas}, and only {} would be left", counted(staying, "broker"));
+            return Err(Problem::new(cause, "add a broker, or lower the replication factor first")
+                .under("brokers")
+                .into());
+        }
+        self.planned(entry, "drain")
+    }
+
+    fn planned(&mut self, entry: RebalanceEntry, default_policy: &str) -> Result<Action, Fault> {
+        entry.pace.check().map_err(|problem| problem.under("pace"))?;
+        self.topics("exclude_topics", &entry.exclude_topics)?;
+        self.replicas_changed = true;
+        let planner =
+            self.planner(entry.policy.as_deref().unwrap_or(default_policy)).map_err(|fault| fault.under("policy"))?;
+        let shapes_plan = entry.replication_factor.or(entry.max_moves).is_some()
+            || entry.max_bytes.is_some()
+            || !entry.exclude_topics.is_empty();
+        if shapes_plan && matches!(planner, Planner::File(_)) {
+            return Err(Problem::new(
+                "a plan file is carried out as it is",
+                "remove the budget, exclusions and replication factor, or name a policy",
+            )
+            .under("policy")
+            .into());
+        }
+        let request = Request {
+            remove: entry.brokers.unwrap_or_default(),
+            replication_factor: entry.replication_factor,
+            exclude_topics: entry.exclude_topics,
+            max_bytes: entry.max_bytes,
+            max_moves: entry.max_moves,
+            seed: self.seed,
+            ..Request::default()
+        };
+        let execution = Execution { throttle: entry.throttle, log_dir_throttle: None, pace: entry.pace };
+        Ok(Action::Rebalance(Rebalance { planner, request, execution }))
+    }
+
+    fn planner(&mut self, name: &str) -> Result<Planner, Fault> {
+        if balance::policy(name).is_some() {
+            return Ok(Planner::Policy(name.to_owned()));
+        }
+        if self.files.folder.join(name).is_file() {
+            return self.plan(TextOr::Text(name.to_owned())).map(Planner::File);
+        }
+        let remedy = match suggest(name, balance::NAMES.iter().copied()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => format!("use {}, or the path of a plan file", balance::NAMES.join(", ")),
+        };
+        Err(Problem::new(format!("`{name}` is neither a policy nor a file"), remedy).into())
+    }
+}
+
+/// The plan, if every partition, broker and log directory that it names exists.
+fn known_plan(cluster: &Cluster, plan: Plan) -> Result<Arc<Plan>, Problem> {
+    for (at, entry) in plan.partitions.iter().enumerate() {
+        cluster.resolve_move(entry).map_err(|problem| problem.under(format!("partitions/{at}")))?;
+    }
+    Ok(Arc::new(plan))
+}

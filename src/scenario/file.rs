@@ -1,0 +1,286 @@
+//! The JSON form of a scenario file.
+
+use std::fmt;
+
+use serde::de::IntoDeserializer;
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::{Deserialize, Deserializer, de};
+
+use super::{ElectionKind, ElectionPace, Expect, Gate, Pace, Throttle};
+use crate::cluster::BrokerId;
+use crate::cluster::config::Config;
+use crate::cluster::load::Load;
+use crate::cluster_file::{BrokerEntry, ClusterFile, FormatVersion, TopicEntry};
+use crate::input::TextOr;
+use crate::kafka_io::plan::{ElectionEntry, ElectionFile, PlanFile};
+use crate::units::{Bytes, Rate, Time, TimeOfDay};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ScenarioFile {
+    #[serde(default, rename = "version")]
+    pub _version: FormatVersion,
+    pub name: Option<String>,
+    pub seed: Option<u64>,
+    pub cluster: TextOr<ClusterFile>,
+    /// Laid over the cluster's own config.
+    #[serde(default)]
+    pub config: Config,
+    /// In place of the cluster's own.
+    pub load: Option<Load>,
+    pub start_time: Option<TimeOfDay>,
+    #[serde(default)]
+    pub steps: Vec<StepEntry>,
+    pub until: Option<Time>,
+    pub expect: Option<Expect>,
+    #[serde(default)]
+    pub exact: bool,
+}
+
+/// Defines a step as its timing and one optional key for each kind of action. An enum flattened
+/// into the struct would read the same JSON, but its errors would lose their place.
+macro_rules! step_entry {
+    ($($key:ident: $variant:ident($entry:ty)),* $(,)?) => {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub(super) struct StepEntry {
+            pub at: Option<Time>,
+            pub after: Option<Time>,
+            pub note: Option<String>,
+            $(pub $key: Option<Box<$entry>>,)*
+        }
+
+        pub(super) enum ActionEntry {
+            $($variant(Box<$entry>),)*
+        }
+
+        impl StepEntry {
+            pub const ACTIONS: &[&str] = &[$(stringify!($key)),*];
+
+            /// The actions that are given, each with its key.
+            pub fn into_actions(self) -> Vec<(&'static str, ActionEntry)> {
+                [$(self.$key.map(|entry| (stringify!($key), ActionEntry::$variant(entry)))),*].into_iter().flatten().collect()
+            }
+        }
+    };
+}
+
+step_entry! {
+    stop: Stop(Which),
+    crash: Crash(Which),
+    start: Start(StartEntry),
+    elect: Elect(ElectEntry),
+    demote: Demote(Which),
+    reassign: Reassign(ReassignEntry),
+    throttle: Throttle(ThrottleEntry),
+    cancel: Cancel(PlanEntry),
+    verify: Verify(PlanEntry),
+    wait: Wait(Wait),
+    rebalance: Rebalance(RebalanceEntry),
+    decommission: Decommission(RebalanceEntry),
+    rolling_restart: RollingRestart(RollEntry),
+    fail_log_dir: FailLogDir(FailLogDirEntry),
+    random_failures: RandomFailures(FailuresEntry),
+    slow: Slow(SlowEntry),
+    burst: Burst(BurstEntry),
+    create_topic: CreateTopic(TopicEntry),
+    add_partitions: AddPartitions(AddPartitionsEntry),
+    add_brokers: AddBrokers(Vec<BrokerEntry>),
+    configure: Configure(ConfigureEntry),
+}
+
+/// Brokers, named in exactly one of three ways.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object such as {\"broker\": 2}")]
+pub(super) struct Which {
+    pub broker: Option<BrokerId>,
+    pub brokers: Option<Vec<BrokerId>>,
+    pub rack: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object such as {\"broker\": 2}")]
+pub(super) struct StartEntry {
+    pub broker: Option<BrokerId>,
+    pub brokers: Option<Vec<BrokerId>>,
+    pub rack: Option<String>,
+    #[serde(default)]
+    pub wipe: bool,
+    #[serde(default)]
+    pub startup: Time,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object such as {\"type\": \"preferred\"}")]
+pub(super) struct ElectEntry {
+    #[serde(rename = "type")]
+    pub kind: ElectionKind,
+    pub partitions: Option<Partitions>,
+    pub pace: Option<ElectionPace>,
+}
+
+/// An election file's list, the whole of such a file, or its path.
+pub(super) enum Partitions {
+    List(Vec<ElectionEntry>),
+    Inline(ElectionFile),
+    Path(String),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ReassignEntry {
+    pub plan: TextOr<PlanFile>,
+    pub throttle: Option<Throttle>,
+    pub log_dir_throttle: Option<Rate>,
+    #[serde(default)]
+    pub pace: Pace,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object such as {\"rate\": \"50 MB/s\"}")]
+pub(super) struct ThrottleEntry {
+    pub rate: Throttle,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PlanEntry {
+    pub plan: Option<TextOr<PlanFile>>,
+    #[serde(default)]
+    pub preserve_throttles: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Wait {
+    InSync,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RebalanceEntry {
+    pub brokers: Option<Vec<BrokerId>>,
+    pub policy: Option<String>,
+    pub replication_factor: Option<usize>,
+    #[serde(default)]
+    pub exclude_topics: Vec<String>,
+    pub max_bytes: Option<Bytes>,
+    pub max_moves: Option<usize>,
+    pub throttle: Option<Throttle>,
+    #[serde(default)]
+    pub pace: Pace,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct RollEntry {
+    pub downtime: Time,
+    pub brokers: Option<Vec<BrokerId>>,
+    #[serde(default)]
+    pub gate: Gate,
+    #[serde(default)]
+    pub by_rack: bool,
+    #[serde(default)]
+    pub demote: bool,
+    #[serde(default)]
+    pub elect: bool,
+    pub elect_pace: Option<ElectionPace>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FailLogDirEntry {
+    pub broker: BrokerId,
+    pub path: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FailuresEntry {
+    pub brokers: Option<Vec<BrokerId>>,
+    #[serde(rename = "for")]
+    pub duration: Time,
+    pub every: Time,
+    pub downtime: Time,
+    #[serde(default)]
+    pub wipe_chance: f64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SlowEntry {
+    pub broker: BrokerId,
+    pub network: Option<Rate>,
+    pub disk_throughput: Option<Rate>,
+    #[serde(rename = "for")]
+    pub duration: Time,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct BurstEntry {
+    pub topics: Vec<String>,
+    pub factor: f64,
+    #[serde(rename = "for")]
+    pub duration: Time,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct AddPartitionsEntry {
+    pub topic: String,
+    pub total: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ConfigureEntry {
+    pub topic: Option<String>,
+    pub broker: Option<BrokerId>,
+    #[serde(default)]
+    pub set: Config,
+    #[serde(default)]
+    pub delete: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Gate {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = serde_json::Value::deserialize(deserializer)?;
+        match value.as_str() {
+            Some("in_sync") => Ok(Self::InSync),
+            Some("min_isr") => Ok(Self::MinIsr),
+            Some(word) if word.starts_with(char::is_alphabetic) => {
+                Err(de::Error::unknown_variant(word, &["in_sync", "min_isr", "a delay such as 2m"]))
+            }
+            _ => Time::deserialize(value.into_deserializer()).map(Self::Delay).map_err(de::Error::custom),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Partitions {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor;
+
+        impl<'de> de::Visitor<'de> for Visitor {
+            type Value = Partitions;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a list of partitions, or the path of an election file")
+            }
+
+            fn visit_str<E>(self, path: &str) -> Result<Partitions, E> {
+                Ok(Partitions::Path(path.to_owned()))
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Partitions, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(items)).map(Partitions::List)
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Partitions, A::Error> {
+                ElectionFile::deserialize(MapAccessDeserializer::new(map)).map(Partitions::Inline)
+            }
+        }
+
+        deserializer.deserialize_any(Visitor)
+    }
+}

@@ -1,0 +1,99 @@
+//! A scenario: a cluster, the steps to take on it, and what is expected of the result.
+//!
+//! Whatever can be known to be wrong without simulating is refused here, with its place in the
+//! file. What Kafka would refuse only at some moment is left for the run to find.
+
+mod action;
+mod check;
+pub(crate) mod examples;
+mod expect;
+mod file;
+mod moves;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use action::{
+    Action, Elect, ElectionKind, ElectionPace, Failures, Gate, Planner, Rebalance, RollingRestart, Slow,
+};
+pub(crate) use expect::Expect;
+pub use expect::Outcome;
+pub(crate) use moves::{Execution, Headroom, Order, Pace, Throttle};
+
+use crate::cluster::Cluster;
+use crate::input::{InputError, Source};
+use crate::units::{Time, TimeOfDay};
+
+/// A cluster and the steps to take on it, checked and ready to run.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub(crate) name: String,
+    pub(crate) seed: u64,
+    pub(crate) cluster: Cluster,
+    /// The time of day at time 0.
+    pub(crate) start_time: TimeOfDay,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) until: Option<Time>,
+    pub(crate) expect: Option<Expect>,
+    /// Solve for bandwidth at every change, however large the problem.
+    pub(crate) exact: bool,
+    /// The other files that the scenario names.
+    pub(crate) inputs: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Step {
+    pub start: Start,
+    pub note: Option<String>,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Start {
+    At(Time),
+    /// This long after the step before has ended.
+    After(Time),
+}
+
+impl Scenario {
+    /// Reads a scenario file and the files that it names.
+    ///
+    /// # Errors
+    /// If a file cannot be read, or does not describe something that can be simulated.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, InputError> {
+        let path = path.as_ref();
+        Self::from_source(&Source::read(path)?, folder_of(path), None)
+    }
+
+    /// Parses the text of a scenario file. Paths in it are relative to the working directory.
+    ///
+    /// # Errors
+    /// As for [`Scenario::read`].
+    pub fn from_json(text: &str) -> Result<Self, InputError> {
+        Self::from_source(&Source::new("scenario", text), Path::new(""), None)
+    }
+
+    /// The cluster at time 0.
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+
+    /// A scenario with no steps yet.
+    pub(crate) fn of(cluster: Cluster) -> Self {
+        Self {
+            name: String::new(),
+            seed: crate::random::DEFAULT_SEED,
+            cluster,
+            start_time: TimeOfDay::default(),
+            steps: Vec::new(),
+            until: None,
+            expect: None,
+            exact: false,
+            inputs: Vec::new(),
+        }
+    }
+}
+
+/// The folder that the paths in the scenario file `path` are relative to.
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new(""))
+}

@@ -1,0 +1,171 @@
+//! How a plan is carried out: its throttles, and how many moves run at once.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::NonZeroUsize;
+
+use serde::de::IntoDeserializer;
+use serde::de::value::MapAccessDeserializer;
+use serde::{Deserialize, Deserializer, de};
+
+use crate::input::Problem;
+use crate::units::{Rate, Time, TimeOfDay};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Execution {
+    pub throttle: Option<Throttle>,
+    pub log_dir_throttle: Option<Rate>,
+    pub pace: Pace,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Throttle {
+    Fixed(Rate),
+    /// Each rate holds from its time of day until the next. Never empty.
+    Schedule(BTreeMap<TimeOfDay, Rate>),
+    Headroom(Headroom),
+}
+
+/// A rate for each broker and direction that follows its spare network, as autothrottle's does.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Headroom {
+    /// How much of the spare network the throttle takes.
+    pub percent: f64,
+    pub min_rate: Rate,
+    pub every: Time,
+}
+
+impl Default for Headroom {
+    fn default() -> Self {
+        Self { percent: 90.0, min_rate: Rate(10e6), every: Time::SECOND.times(180) }
+    }
+}
+
+/// By default every move starts at once, as Kafka itself has it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Pace {
+    /// Start this many partitions, and wait for them all.
+    pub batch: Option<NonZeroUsize>,
+    /// Keep at most this many moves going to or from each broker.
+    pub per_broker: Option<NonZeroUsize>,
+    /// How often the tool looks for finished moves. At zero it sees them at once.
+    pub poll: Time,
+    pub order: Order,
+    pub one_replica_at_a_time: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Order {
+    #[default]
+    Plan,
+    LargeFirst,
+    SmallFirst,
+    /// Fewest in-sync replicas above `min.insync.replicas` first.
+    AtRiskFirst,
+}
+
+impl Pace {
+    pub fn check(&self) -> Result<(), Problem> {
+        match (self.batch, self.per_broker) {
+            (Some(_), Some(_)) => {
+                Err(Problem::new("moves go either in batches or in a window", "keep `batch` or `per_broker`"))
+            }
+            (None, None) if self.order != Order::Plan => {
+                Err(Problem::new("an order means nothing when all moves start at once", "add `batch` or `per_broker`")
+                    .under("order"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Throttle {
+    /// The scheduled rate at a time of day, and how long it still holds.
+    pub fn scheduled(schedule: &BTreeMap<TimeOfDay, Rate>, now: TimeOfDay) -> (Rate, Time) {
+        let (&first, _) = schedule.first_key_value().expect("a schedule is never empty");
+        let rate =
+            schedule.range(..=now).next_back().or(schedule.last_key_value()).map_or(Rate(0.0), |(_, &rate)| rate);
+        let next = schedule.keys().find(|&&from| from > now).map_or(first.0 + Time::DAY, |from| from.0);
+        (rate, next - now.0)
+    }
+}
+
+impl fmt::Display for Throttle {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Fixed(rate) => write!(f, "at {rate}"),
+            Self::Schedule(_) => f.write_str("by time of day"),
+            Self::Headroom(headroom) => write!(f, "at {}% of the spare network", headroom.percent),
+        }
+    }
+}
+
+impl fmt::Display for Execution {
+    /// The end of a step's label, with its leading space or comma.
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(throttle) = &self.throttle {
+            write!(f, " {throttle}")?;
+        }
+        match (self.pace.batch, self.pace.per_broker) {
+            (Some(batch), _) => write!(f, ", in batches of {batch}"),
+            (_, Some(window)) => write!(f, ", {window} per broker"),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum VaryingThrottle {
+    Schedule(BTreeMap<TimeOfDay, Rate>),
+    Headroom(Headroom),
+}
+
+impl<'de> Deserialize<'de> for Throttle {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ThrottleVisitor)
+    }
+}
+
+struct ThrottleVisitor;
+
+impl<'de> de::Visitor<'de> for ThrottleVisitor {
+    type Value = Throttle;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a rate such as \"50 MB/s\", or an object with `schedule` or `headroom`")
+    }
+
+    fn visit_u64<E: de::Error>(self, rate: u64) -> Result<Throttle, E> {
+        self.visit_f64(rate as f64)
+    }
+
+    fn visit_f64<E: de::Error>(self, rate: f64) -> Result<Throttle, E> {
+        Rate::deserialize(rate.into_deserializer()).map(Throttle::Fixed)
+    }
+
+    fn visit_str<E: de::Error>(self, rate: &str) -> Result<Throttle, E> {
+        rate.parse().map(Throttle::Fixed).map_err(E::custom)
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Throttle, A::Error> {
+        let refuse = |message| Err(de::Error::custom(message));
+        match VaryingThrottle::deserialize(MapAccessDeserializer::new(map))? {
+            VaryingThrottle::Schedule(schedule) if schedule.is_empty() => {
+                refuse("the schedule is empty\nwrite {\"22:00\": \"100 MB/s\", \"06:00\": \"20 MB/s\"}")
+            }
+            VaryingThrottle::Schedule(schedule) => Ok(Throttle::Schedule(schedule)),
+            VaryingThrottle::Headroom(Headroom { percent, every, .. })
+                if !(1.0..=100.0).contains(&percent) || every < Time::SECOND =>
+            {
+                refuse(
+                    "this headroom cannot be followed\ngive a `percent` from 1 to 100, and an `every` of at least 1s",
+                )
+            }
+            VaryingThrottle::Headroom(headroom) => Ok(Throttle::Headroom(headroom)),
+        }
+    }
+}
