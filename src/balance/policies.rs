@@ -61,9 +61,9 @@ pub(super) struct Traffic;
 /// Algorithm: the module's last stage alone.
 pub(super) struct Leaders;
 
-/// For a policy that is not about leaders: even them as far as that adds no entry to the plan.
+/// For a policy that is not about leaders: even their counts as far as that adds no entry to the plan.
 const LEADERS_OF_CHANGED: LeaderGoals =
-    LeaderGoals { loads: [Exact, Near, Ignore], topic_slack: Some(1), only_changed: true };
+    LeaderGoals { loads: [Exact, Ignore, Ignore], topic_slack: Some(1), only_changed: true };
 
 impl Policy for Balanced {
     fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal> {
@@ -76,8 +76,7 @@ impl Policy for Balanced {
 impl Policy for Drain {
     fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal> {
         let replicas = ReplicaGoals { spread_topics: true, ..by_disk(cluster, [Exact, Near, Ignore]) };
-        let leaders = LeaderGoals { loads: [Exact, Ignore, Ignore], ..LEADERS_OF_CHANGED };
-        plan(Layout::new(cluster, request)?, &replicas, Movable::Placed, leaders)
+        plan(Layout::new(cluster, request)?, &replicas, Movable::Placed, LEADERS_OF_CHANGED)
     }
 }
 
