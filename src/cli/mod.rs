@@ -29,6 +29,7 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "a process makes one")]
 enum Command {
     Run(run::Arguments),
     Describe(describe::Arguments),

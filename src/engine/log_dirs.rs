@@ -119,6 +119,8 @@ impl Simulation {
         let halted = !host.disk.take_offline(dir) || host.settings.metadata_dir == Some(dir);
         let replicas = host.disk.dirs[usize::from(dir)].logs as usize;
         self.record.note(self.now, Incident::DirFailed { broker, dir, full, halted, replicas });
+        // Its replicas go offline, even where no leader or ISR shows it.
+        self.record.last_change = self.now;
         if halted {
             return self.crash(broker);
         }

@@ -8,6 +8,7 @@
 mod brokers;
 mod disks;
 mod elections;
+pub(crate) mod inspect;
 mod load;
 mod log;
 mod log_dirs;

@@ -46,7 +46,7 @@ pub(crate) fn wrap(text: &str, first_indent: &str, later_indent: &str) -> String
 }
 
 /// Users' text without the control characters that a terminal would act on.
-fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 

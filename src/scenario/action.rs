@@ -98,6 +98,8 @@ pub(crate) struct Rebalance {
     pub planner: Planner,
     pub request: Request,
     pub execution: Execution,
+    /// Whether a preferred election follows the moves.
+    pub elect: bool,
 }
 
 #[derive(Clone, Debug)]

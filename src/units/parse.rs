@@ -32,7 +32,7 @@ fn within(number: f64, limit: f64, shown: &str) -> Result<f64, QuantityError> {
 }
 
 /// Splits `1.5 GiB` into 1.5 and `GiB`.
-fn leading_number<'a, Q: Quantity>(text: &'a str) -> Result<(f64, &'a str), QuantityError> {
+fn leading_number<Q: Quantity>(text: &str) -> Result<(f64, &str), QuantityError> {
     let digits = |from: usize| {
         let rest = &text[from..];
         from + rest.find(|c: char| !c.is_ascii_digit() && !"+-.".contains(c)).unwrap_or(rest.len())

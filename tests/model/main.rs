@@ -1,4 +1,14 @@
 //! The model against recordings of real brokers, hand-derived answers and a naive model.
 
+mod availability;
+mod case;
+mod controller_cases;
+mod copying;
+mod disks;
+mod field_cases;
+mod load;
+mod operations;
+mod overload;
 mod recordings;
+mod releases;
 mod support;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use brokersim::Scenario;
+use brokersim::{Scenario, Time};
 use serde_json::Value;
 
 pub struct Ran {
@@ -78,4 +78,86 @@ pub fn states_before(scenario: &Value, events: &[Value], time: f64) -> States {
     let earlier = events.iter().filter(|event| number(&event["t"]) < time - 1e-6);
     states.extend(earlier.map(|event| (key(event), State::of(event))));
     states
+}
+
+#[track_caller]
+pub fn assert_near(found: f64, expected: f64) {
+    assert!((found - expected).abs() <= expected.abs() * 1e-3 + 1e-3, "found {found}, expected {expected}");
+}
+
+impl Ran {
+    pub fn outcome(&self) -> &str {
+        self.result["outcome"].as_str().unwrap()
+    }
+
+    pub fn end(&self) -> f64 {
+        number(&self.result["end_s"])
+    }
+
+    #[track_caller]
+    pub fn step_end(&self, step: usize) -> f64 {
+        number(&self.result["steps"][step]["end_s"])
+    }
+
+    #[track_caller]
+    pub fn total(&self, name: &str) -> f64 {
+        number(&self.result["totals"][name])
+    }
+
+    pub fn broker(&self, id: u64, field: &str) -> f64 {
+        number(&items(&self.result["brokers"]).iter().find(|broker| broker["id"] == id).unwrap()[field])
+    }
+
+    pub fn has(&self, code: &str) -> bool {
+        items(&self.result["findings"]).iter().any(|finding| finding["code"] == code)
+    }
+
+    /// Asserts that a finding with this code contains every one of `phrases`.
+    #[track_caller]
+    pub fn says(&self, code: &str, phrases: &[&str]) {
+        let fits = |finding: &Value| {
+            finding["code"] == code && phrases.iter().all(|&words| finding["message"].as_str().unwrap().contains(words))
+        };
+        assert!(items(&self.result["findings"]).iter().any(fits), "{:#}", self.result["findings"]);
+    }
+
+    /// The cluster file that `describe --at TIME --json` prints.
+    pub fn cluster_at(&self, seconds: f64) -> Value {
+        let scenario = Scenario::from_json(&self.scenario.to_string()).unwrap();
+        serde_json::from_str(&scenario.cluster_at(Some(Time::from_seconds(seconds))).unwrap().to_json()).unwrap()
+    }
+
+    /// A partition of the first topic in that file.
+    pub fn partition_at(&self, partition: usize, seconds: f64) -> Value {
+        self.cluster_at(seconds)["topics"][0]["partitions"][partition].clone()
+    }
+
+    /// The same as `[replicas] Lleader {ISR}`, with any adding (A), removing (X) and eligible (E) replicas.
+    pub fn show(&self, partition: usize, seconds: f64) -> String {
+        let entry = self.partition_at(partition, seconds);
+        let State { leader, replicas, isr, adding, removing } = State::of(&entry);
+        let leader = leader.map_or("-".into(), |id| id.to_string());
+        let join = |ids: &[u64]| ids.iter().map(u64::to_string).collect::<Vec<_>>().join(",");
+        let mut text = format!("[{}] L{leader} {{{}}}", join(&replicas), join(&isr));
+        for (letter, ids) in [("A", adding), ("X", removing), ("E", ids(&entry["elr"]))] {
+            text.extend((!ids.is_empty()).then(|| format!(" {letter}{}", join(&ids))));
+        }
+        text
+    }
+
+    pub fn last(&self, partition: usize) -> String {
+        self.show(partition, self.end())
+    }
+
+    /// The times at which a partition changed.
+    pub fn changes(&self, partition: u64) -> Vec<f64> {
+        let own = self.events.iter().filter(|event| event["partition"] == partition);
+        let mut times: Vec<f64> = own.map(|event| number(&event["t"])).collect();
+        times.dedup();
+        times
+    }
+
+    pub fn last_change(&self, partition: u64) -> f64 {
+        *self.changes(partition).last().unwrap()
+    }
 }

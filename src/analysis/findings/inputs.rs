@@ -15,7 +15,8 @@ use crate::units::{Time, listed};
 /// Each value that the input left out, and what was taken for it.
 pub(in crate::analysis) fn assumptions(run: &Run) -> Vec<String> {
     let cluster = run.cluster();
-    let defaults: [(fn(&Broker) -> bool, &str); 4] = [
+    type Applies = fn(&Broker) -> bool;
+    let defaults: [(Applies, &str); 4] = [
         (|broker| broker.stated_network.is_none(), "The network is 10 Gbit/s each way on {} (set `network`)."),
         (|broker| broker.disk_throughput.is_none(), "Disk throughput is unlimited on {} (set `disk_throughput`)."),
         (|broker| broker.disk().is_none(), "Disk space is unlimited on {} (set `disk`)."),

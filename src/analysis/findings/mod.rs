@@ -12,7 +12,7 @@ mod steps;
 pub(super) use inputs::assumptions;
 
 use super::Run;
-use crate::cluster::{BrokerIndex, PartitionIndex};
+use crate::cluster::{BrokerIndex, Cluster, PartitionIndex};
 use crate::engine::record::{Incident, Record};
 use crate::engine::{Binding, Limit, Resource};
 use crate::finding::{Code, Finding, Severity};
@@ -73,12 +73,10 @@ pub(super) fn verdict(run: &Run, findings: &[Finding]) -> String {
         harms if harms.is_empty() => verdict += " No partition goes offline or under min ISR.",
         harms => verdict += &format!(" On the way {harms}."),
     }
-    let mut spans = said
-        .record
-        .move_limits
-        .spans(Time::ZERO, Time::NEVER)
-        .chain(said.record.catch_up_limits.spans(Time::ZERO, Time::NEVER));
-    if spans.any(|(from, to, binding)| to - from > run.end().divided_by(100) && said.is_assumed(binding.limit)) {
+    let tracks = [&said.record.move_limits, &said.record.catch_up_limits];
+    let spans = tracks.into_iter().flat_map(|track| track.spans(Time::ZERO, run.end()));
+    let on_assumed = spans.filter(|(.., binding)| is_assumed(run.cluster(), binding.limit));
+    if on_assumed.fold(Time::ZERO, |sum, (from, to, _)| sum + (to - from)) > run.end().divided_by(100) {
         verdict += " The time rests on an assumed network of 10 Gbit/s.";
     }
     if has(Code::MissingInput) {
@@ -88,7 +86,7 @@ pub(super) fn verdict(run: &Run, findings: &[Finding]) -> String {
 }
 
 /// `problem`'s two halves as sentences.
-fn sentence(text: &str) -> String {
+pub(super) fn sentence(text: &str) -> String {
     let mut letters = text.chars();
     letters
         .next()
@@ -123,49 +121,53 @@ impl<'a> Findings<'a> {
         self.run.cluster().name_partitions(partitions)
     }
 
-    fn is_assumed(&self, limit: Limit) -> bool {
-        matches!(limit.resource, Resource::NetworkIn | Resource::NetworkOut)
-            && self.run.cluster().broker(limit.broker).stated_network.is_none()
-    }
-
-    /// `broker 1's leader throttle of 4 MB/s`.
     fn limit(&self, binding: &Binding) -> String {
-        let Binding { limit, capacity, .. } = *binding;
-        let assumed = self.is_assumed(limit) && capacity == crate::cluster::Broker::DEFAULT_NETWORK;
-        format!(
-            "{}'s {} of {capacity}{}",
-            self.broker(limit.broker),
-            limit.resource,
-            if assumed { " (assumed)" } else { "" }
-        )
+        limit(self.run.cluster(), binding)
     }
+}
 
-    /// What takes part of a limit before any copy gets a share.
-    fn steady_use(&self, binding: &Binding) -> String {
-        let Binding { limit, steady, available, .. } = *binding;
-        match limit.resource {
-            _ if steady.0 == 0.0 && !limit.resource.is_throttle() => "Nothing else uses it.".into(),
-            Resource::LogDirThrottle => "Every byte copied between directories counts against it.".into(),
-            Resource::LeaderThrottle | Resource::FollowerThrottle if steady.0 == 0.0 => {
-                format!("A throttle lets whole fetch responses through and then pauses, which yields {available}.")
-            }
-            Resource::LeaderThrottle | Resource::FollowerThrottle => {
-                format!(
-                    "In-sync replication of the throttled partitions counts {steady} against it, which leaves {available} for copying."
-                )
-            }
-            Resource::Fetcher => {
-                format!("In-sync replication takes {steady} of it, which leaves {available} for copying.")
-            }
-            _ => {
-                format!("Clients and in-sync replication ask for {steady} of it, which leaves {available} for copying.")
-            }
+fn is_assumed(cluster: &Cluster, limit: Limit) -> bool {
+    matches!(limit.resource, Resource::NetworkIn | Resource::NetworkOut)
+        && cluster.broker(limit.broker).stated_network.is_none()
+}
+
+/// `broker 1's leader throttle of 4 MB/s`.
+pub(super) fn limit(cluster: &Cluster, binding: &Binding) -> String {
+    let Binding { limit, capacity, .. } = *binding;
+    let assumed = is_assumed(cluster, limit) && capacity == crate::cluster::Broker::DEFAULT_NETWORK;
+    format!(
+        "{}'s {} of {capacity}{}",
+        cluster.name_brokers(&[limit.broker]),
+        limit.resource,
+        if assumed { " (assumed)" } else { "" }
+    )
+}
+
+/// What takes part of a limit before any copy gets a share.
+pub(super) fn steady_use(binding: &Binding) -> String {
+    let Binding { limit, steady, available, .. } = *binding;
+    match limit.resource {
+        _ if steady.0 == 0.0 && !limit.resource.is_throttle() => "Nothing else uses it.".into(),
+        Resource::LogDirThrottle => "Every byte copied between directories counts against it.".into(),
+        Resource::LeaderThrottle | Resource::FollowerThrottle if steady.0 == 0.0 => {
+            format!("A throttle lets whole fetch responses through and then pauses, which yields {available}.")
+        }
+        Resource::LeaderThrottle | Resource::FollowerThrottle => {
+            format!(
+                "In-sync replication of the throttled partitions counts {steady} against it, which leaves {available} for copying."
+            )
+        }
+        Resource::Fetcher => {
+            format!("In-sync replication takes {steady} of it, which leaves {available} for copying.")
+        }
+        _ => {
+            format!("Clients and in-sync replication ask for {steady} of it, which leaves {available} for copying.")
         }
     }
 }
 
 /// What gives a copy more of a resource.
-fn remedy_for(resource: Resource) -> &'static str {
+pub(super) fn remedy_for(resource: Resource) -> &'static str {
     match resource {
         Resource::LeaderThrottle | Resource::FollowerThrottle => "raise the throttle",
         Resource::LogDirThrottle => "raise `log_dir_throttle`",

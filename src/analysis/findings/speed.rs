@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Findings, remedy_for};
+use super::{Findings, remedy_for, steady_use};
 use crate::cluster::BrokerIndex;
 use crate::cluster::config::{FOLLOWER_REPLICAS, LEADER_REPLICAS};
 use crate::engine::record::{Health, Incident, LimitTrack, MoveSummary};
@@ -110,7 +110,7 @@ impl Findings<'_> {
         let when = if share < 100.0 { format!(" for {share}% of the copying") } else { String::new() };
         format!(
             "The limit{when} was {named}. {} To go faster, {}.",
-            self.steady_use(&limit.binding),
+            steady_use(&limit.binding),
             remedy_for(limit.binding.limit.resource)
         )
     }

@@ -1,6 +1,6 @@
 //! Why a run did not settle.
 
-use super::{Findings, remedy_for, sentence};
+use super::{Findings, remedy_for, sentence, steady_use};
 use crate::engine::Resource;
 use crate::engine::stall::{Diagnosis, SlowCopies};
 use crate::finding::{Code, Severity};
@@ -22,7 +22,7 @@ impl Findings<'_> {
         }
         for (&broker, partitions) in &diagnosis.waiting_for {
             let message = format!(
-                "The replicas of {} on {} are out of service, and a move or a wait needs them. Kafka has no timeout for this. Start that broker, or cancel and use a plan without it.",
+                "The replicas of {} on {} are out of service, and a move or a wait needs them. Kafka has no timeout for this. Start or restart that broker, or cancel and use a plan without it.",
                 self.partitions(partitions),
                 self.broker(broker)
             );
@@ -56,7 +56,7 @@ impl Findings<'_> {
         format!(
             "Copying {} {ending}. {pace}. The limit is {limit}. {} {remedy}",
             self.partitions(partitions),
-            self.steady_use(binding)
+            steady_use(binding)
         )
     }
 

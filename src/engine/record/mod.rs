@@ -40,6 +40,12 @@ pub(crate) struct Record {
     pub starting_skew: [f64; 2],
     pub skew_seconds: [f64; 2],
     pub brokers: Vec<BrokerRecord>,
+    /// For each broker, the share of its network and of its disk throughput that is in use.
+    pub(super) shares: Vec<[f64; 2]>,
+    /// The largest of each of those.
+    pub(super) busiest: [f64; 2],
+    /// The values of the three `FastestCopy` gauges.
+    pub(super) fastest_copy: [f64; 3],
     pub timeline: Timeline,
     pub move_limits: LimitTrack,
     pub catch_up_limits: LimitTrack,
@@ -86,6 +92,9 @@ impl Record {
             starting_skew: [1.0; 2],
             skew_seconds: [0.0; 2],
             brokers: vec![BrokerRecord::default(); brokers],
+            shares: vec![[0.0; 2]; brokers],
+            busiest: [0.0; 2],
+            fastest_copy: [0.0; 3],
             timeline: Timeline::default(),
             move_limits: LimitTrack::default(),
             catch_up_limits: LimitTrack::default(),
@@ -190,6 +199,11 @@ impl Simulation {
             Gauge::CatchUpRate => lanes.rate(CopyKind::CatchUp),
             Gauge::ReassignmentRate => lanes.rate(CopyKind::Reassignment),
             Gauge::BytesToMove => record.bytes_left_to_move(),
+            Gauge::BusiestNetwork => record.busiest[0],
+            Gauge::BusiestDisk => record.busiest[1],
+            Gauge::FastestCopyRate => record.fastest_copy[0],
+            Gauge::FastestCopyThrottle => record.fastest_copy[1],
+            Gauge::FastestCopyCharge => record.fastest_copy[2],
         });
         self.record.timeline.observe(self.now, values);
     }

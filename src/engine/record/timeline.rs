@@ -18,10 +18,20 @@ pub(crate) enum Gauge {
     CatchUpRate,
     ReassignmentRate,
     BytesToMove,
+    /// The largest share of one broker's network in use, in either direction, from 0 to 1.
+    BusiestNetwork,
+    /// The same for disk throughput, among brokers that state one.
+    BusiestDisk,
+    /// The most that copies put on one broker's network in one direction.
+    FastestCopyRate,
+    /// The throttle on that broker and direction, or 0 if none applies to its copies.
+    FastestCopyThrottle,
+    /// The in-sync traffic that counts against that throttle.
+    FastestCopyCharge,
 }
 
 impl Gauge {
-    pub const ALL: [Self; 10] = {
+    pub const ALL: [Self; 15] = {
         use Gauge::*;
         [
             Offline,
@@ -34,6 +44,11 @@ impl Gauge {
             CatchUpRate,
             ReassignmentRate,
             BytesToMove,
+            BusiestNetwork,
+            BusiestDisk,
+            FastestCopyRate,
+            FastestCopyThrottle,
+            FastestCopyCharge,
         ]
     };
 }

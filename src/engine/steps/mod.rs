@@ -233,7 +233,10 @@ impl Simulation {
                 vec![Operation::Move(self.accept_plan(plan)?, Box::new(execution.clone()))]
             }
             Action::Rebalance(rebalance) => self.rebalance(rebalance)?,
-            Action::Throttle(throttle) => none(self.throttle_step(step, throttle)),
+            Action::Throttle(throttle) => {
+                self.throttle_step(step, throttle);
+                Vec::new()
+            }
             Action::Cancel { plan, preserve_throttles } => {
                 self.cancel(step, plan.as_deref(), *preserve_throttles).map(none)?
             }

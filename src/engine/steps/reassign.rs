@@ -66,15 +66,18 @@ impl Simulation {
         });
         let leaving =
             rebalance.request.remove.iter().map(|&id| self.cluster.find_broker(id)).collect::<Result<Vec<_>, _>>()?;
-        Ok(vec![
+        let mut operations = vec![
             Operation::Move(copies, Box::new(rebalance.execution.clone())),
             Operation::Move(reorders, Box::default()),
             Operation::Verify(topics),
-            Operation::Act(Box::new(Action::Elect(Elect::default()))),
+        ];
+        operations.extend(rebalance.elect.then(|| Operation::Act(Box::new(Action::Elect(Elect::default())))));
+        operations.extend([
             Operation::CheckEmptied(leaving.clone()),
             Operation::Stop(leaving.clone()),
             Operation::AwaitGone(leaving),
-        ])
+        ]);
+        Ok(operations)
     }
 
     pub(super) fn check_emptied(&mut self, step: usize, brokers: &[BrokerIndex]) {

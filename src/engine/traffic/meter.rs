@@ -10,6 +10,7 @@ impl Simulation {
     pub(super) fn meter(&mut self) {
         self.sum_lanes();
         self.note_slowest_lanes();
+        self.record.fastest_copy = [0.0; 3];
         for broker in std::mem::take(&mut self.traffic.touched) {
             let traffic = &mut self.traffic.brokers[usize::from(broker)];
             traffic.touched = false;
@@ -18,7 +19,26 @@ impl Simulation {
             let network = self.broker(broker).network.0;
             let in_use = Resource::PHYSICAL.map(|resource| self.in_use(resource, broker));
             self.record.note_usage(self.now, broker, in_use, (consumed > network).then_some(consumed));
+            let disk = self.broker(broker).disk_throughput.map_or(0.0, |capacity| in_use[2] / capacity.0);
+            self.record.shares[usize::from(broker)] = [in_use[0].max(in_use[1]) / network, disk];
+            self.note_fastest_copy(broker);
             self.set_disk_inflow(broker, written + copied, copied > 0.0);
+        }
+        let larger = |most: [f64; 2], one: &[f64; 2]| [most[0].max(one[0]), most[1].max(one[1])];
+        self.record.busiest = self.record.shares.iter().fold([0.0; 2], larger);
+    }
+
+    fn note_fastest_copy(&mut self, broker: BrokerIndex) {
+        let traffic = self.traffic.broker(broker);
+        let sides =
+            [(Resource::NetworkOut, Resource::LeaderThrottle), (Resource::NetworkIn, Resource::FollowerThrottle)];
+        for (side, (link, throttle)) in sides.into_iter().enumerate() {
+            let rate = traffic.copying[link as usize];
+            if rate > self.record.fastest_copy[0] {
+                let throttle = self.capacity(throttle.of(broker)).filter(|_| traffic.largest_response[side] > 0.0);
+                let charge = throttle.map_or(0.0, |_| traffic.charged[side] * self.load.factor);
+                self.record.fastest_copy = [rate, throttle.unwrap_or(0.0), charge];
+            }
         }
     }
 

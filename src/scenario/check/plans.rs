@@ -115,7 +115,7 @@ impl Checker<'_> {
             ..Request::default()
         };
         let execution = Execution { throttle: entry.throttle, log_dir_throttle: None, pace: entry.pace };
-        Ok(Action::Rebalance(Rebalance { planner, request, execution }))
+        Ok(Action::Rebalance(Rebalance { planner, request, execution, elect: true }))
     }
 
     fn planner(&mut self, name: &str) -> Result<Planner, Fault> {

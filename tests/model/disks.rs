@@ -1,0 +1,135 @@
+//! Retention, disk space and log directories.
+
+use serde_json::{Value, json};
+
+use crate::case::{Case, GB, MB, plan};
+use crate::support::{Ran, assert_near, number};
+
+fn size_at(ran: &Ran, seconds: f64) -> f64 {
+    number(&ran.partition_at(0, seconds)["size"])
+}
+
+fn with_two_dirs(case: Case) -> Case {
+    case.every_broker(json!({"log_dirs": [{"path": "/a", "disk": "10 GB"}, {"path": "/b", "disk": "10 GB"}]}))
+}
+
+fn to_dir(partition: u64, broker: u64, dir: &str) -> Value {
+    json!({"topic": "t", "partition": partition, "replicas": [broker], "log_dirs": [dir]})
+}
+
+#[test]
+fn starting_bytes_expire_evenly_over_the_retention_period() {
+    let ran = Case::new([1]).config("retention.ms", 100_000).partition(&[1], GB, MB).run(json!([]));
+    assert_near(size_at(&ran, 50.0), 500.0 * MB + 50.0 * MB);
+    assert_near(size_at(&ran, 500.0), 100.0 * MB);
+}
+
+#[test]
+fn a_log_with_no_write_rate_keeps_its_size() {
+    let ran = Case::new([1]).config("retention.ms", 100_000).partition(&[1], GB, 0.0).run(json!([]));
+    assert_eq!(size_at(&ran, 500.0), GB);
+}
+
+#[test]
+fn retention_bytes_caps_a_log() {
+    let ran = Case::new([1]).config("retention.bytes", 1_500_000_000).partition(&[1], GB, MB).run(json!([]));
+    assert_near(size_at(&ran, 400.0), 1.4 * GB);
+    assert_near(size_at(&ran, 4000.0), 1.5 * GB);
+}
+
+#[test]
+fn a_compacted_log_holds_its_size_while_its_copy_chases_the_writes() {
+    let case = Case::new(1..=2).config("cleanup.policy", "compact").partition(&[1], 900.0 * MB, 10.0 * MB);
+    let ran = case.run(json!([{"at": 1000, "reassign": {"plan": plan(&[&[2]])}}]));
+    assert_near(ran.end(), 1010.0);
+    ran.says("retention_effect", &["compacted"]);
+}
+
+#[test]
+fn only_the_local_part_of_a_tiered_topic_is_copied() {
+    let tiered = json!({"config": {"remote.storage.enable": true, "local.retention.ms": 90_000}});
+    let case = Case::new(1..=2).topic(tiered).partition(&[1], 900.0 * MB, 10.0 * MB);
+    // Of the 10.9 GB written by then, 90 s' worth is local.
+    let ran = case.run(json!([{"at": 1000, "reassign": {"plan": plan(&[&[2]])}}]));
+    assert_near(ran.total("reassignment_bytes"), GB);
+    ran.says("retention_effect", &["local part"]);
+}
+
+#[test]
+fn a_follower_that_retention_overtook_copies_only_what_is_left() {
+    let case = Case::new(1..=2).config("retention.ms", 90_000).partition(&[1, 2], 900.0 * MB, 10.0 * MB);
+    let ran = case.run(json!([{"stop": {"broker": 2}}, {"at": 1000, "start": {"broker": 2}}]));
+    assert_near(ran.end(), 1010.0);
+}
+
+#[test]
+fn old_and_new_copies_take_space_together() {
+    let case = Case::new(1..=2).partition(&[1], 3.0 * GB, 0.0).partition(&[2], 2.0 * GB, 0.0);
+    let ran = case.run(json!([{"reassign": {"plan": plan(&[&[2], &[1]])}}]));
+    assert_near(ran.broker(1, "peak_disk_bytes"), 5.0 * GB);
+    assert_near(ran.broker(1, "disk_bytes"), 2.0 * GB);
+    ran.says("disk_peak", &["5 GB"]);
+}
+
+#[test]
+fn a_full_disk_takes_its_broker_down() {
+    let case = Case::new(1..=2).kraft("3.9").broker(2, json!({"disk": "3 GB"}));
+    let case = case.partition(&[1], 5.0 * GB, 0.0).partition(&[2, 1], GB, 0.0);
+    let ran = case.run(json!([{"reassign": {"plan": plan(&[&[2]])}}]));
+    // 2 GB are free, and arrive in 20 s. The halt is noticed 8 s later.
+    assert_near(ran.last_change(1), 28.0);
+    assert_eq!((ran.outcome(), ran.last(1).as_str()), ("stalled", "[2,1] L1 {1}"));
+    ran.says("disk_full", &["At 20s", "broker 2", "halted"]);
+}
+
+#[test]
+fn writes_alone_fill_a_disk_unless_retention_keeps_up() {
+    let case = Case::new([1]).every_broker(json!({"disk": "2 GB"})).partition(&[1], GB, MB);
+    let steps = json!([{"at": "1h", "verify": {}}]);
+    case.run(steps.clone()).says("disk_full", &["At 16m 40s"]);
+    let kept = case.config("retention.ms", 1_900_000).run(steps);
+    assert!(!kept.has("disk_full"));
+    kept.says("disk_nearly_full", &["95%"]);
+}
+
+#[test]
+fn a_new_replica_goes_to_the_directory_with_the_fewest_logs_however_full() {
+    let on = |dir: &str, size: f64| json!({"replicas": [2], "size": size, "log_dirs": {"2": dir}});
+    let case = with_two_dirs(Case::new(1..=2)).partition(&[1], 500.0 * MB, 0.0);
+    let case = case.entry(on("/a", MB)).entry(on("/a", MB)).entry(on("/b", 9.0 * GB));
+    let placed = |plan| case.run(json!([{"reassign": {"plan": plan}}])).partition_at(0, 10.0)["log_dirs"]["2"].clone();
+    assert_eq!(placed(plan(&[&[2]])), "/b");
+    assert_eq!(placed(json!({"version": 1, "partitions": [to_dir(0, 2, "/a")]})), "/a");
+}
+
+#[test]
+fn a_move_between_directories_has_its_own_throttle_and_uses_no_network() {
+    let case = with_two_dirs(Case::new([1])).partition(&[1], 900.0 * MB, MB);
+    let plan = json!({"version": 1, "partitions": [to_dir(0, 1, "/b")]});
+    let ran = case.run(json!([{"reassign": {"plan": plan, "throttle": 1000, "log_dir_throttle": "10 MB/s"}}]));
+    assert_near(ran.end(), 100.0);
+    assert_near(ran.total("log_dir_bytes"), GB);
+    assert_eq!((ran.broker(1, "sent_bytes"), ran.total("reassignment_bytes")), (0.0, 0.0));
+    assert_eq!([99.0, 101.0].map(|time| ran.partition_at(0, time)["log_dirs"]["1"].clone()), ["/a", "/b"]);
+    ran.says("move_speed", &["log directory throttle"]);
+}
+
+#[test]
+fn a_failed_directory_loses_only_its_own_replicas_and_comes_back_empty() {
+    let case = with_two_dirs(Case::new(1..=2)).partition(&[1, 2], GB, 0.0).partition(&[1, 2], 2.0 * GB, 0.0);
+    let ran = case.run(json!([
+        {"fail_log_dir": {"broker": 1, "path": "/b"}}, {"at": 50, "stop": {"broker": 1}}, {"at": 60, "start": {"broker": 1}},
+    ]));
+    assert_eq!([0, 1].map(|partition| ran.show(partition, 10.0)), ["[1,2] L1 {1,2}", "[1,2] L2 {2}"]);
+    assert_near(ran.total("catch_up_bytes"), 2.0 * GB);
+    assert_near(ran.end(), 80.0);
+    ran.says("log_dir_failed", &["/b", "broker 1"]);
+}
+
+#[test]
+fn a_kraft_broker_halts_when_its_metadata_directory_fails() {
+    let case = with_two_dirs(Case::new(1..=2)).lists(&[&[1, 2], &[1, 2]]);
+    let other_leader = |case: Case| case.run(json!([{"fail_log_dir": {"broker": 1, "path": "/a"}}])).last(1);
+    assert_eq!(other_leader(case.clone().kraft("3.9")), "[1,2] L2 {2}");
+    assert_eq!(other_leader(case.zookeeper("3.9")), "[1,2] L1 {1,2}");
+}
