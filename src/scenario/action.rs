@@ -176,7 +176,7 @@ impl Action {
             Self::Cancel { .. } => "cancel".into(),
             Self::Verify { .. } => "verify".into(),
             Self::WaitInSync => "wait until in sync".into(),
-            Self::Rebalance(Rebalance { planner, request, execution }) => {
+            Self::Rebalance(Rebalance { planner, request, execution, .. }) => {
                 let by = match planner {
                     Planner::Policy(name) => name,
                     Planner::File(_) => "a plan file",
