@@ -1,0 +1,88 @@
+//! Seeded fault schedules over every feature: break things, heal them, and demand that all is well.
+//!
+//! For many more seeds: `SEEDS=0..100000 cargo test --release --test model many_fault -- --ignored`
+
+mod checker;
+mod schedule;
+
+use rayon::prelude::*;
+
+use crate::support::{Ran, items, run};
+use checker::{Checked, require};
+
+/// Once healed, every replica is in sync and every partition is led by its preferred leader.
+fn has_settled(ran: &Ran) -> Checked {
+    require!(ran.outcome() == "settled", "{}", ran.result["verdict"]);
+    for (key, state) in checker::states_of(&ran.cluster_at(ran.end())) {
+        let whole = state.isr.len() == state.replicas.len() && state.adding.is_empty() && state.removing.is_empty();
+        require!(whole && state.leader == Some(state.replicas[0]), "{key:?} ends as {state:?}");
+    }
+    Ok(())
+}
+
+fn try_seed(seed: u64) -> Checked {
+    let attempt = || {
+        let ran = run(schedule::scenario(seed));
+        checker::check(&ran, (seed * 37 % 700) as f64).and_then(|()| has_settled(&ran))
+    };
+    std::panic::catch_unwind(attempt).unwrap_or(Err("it panics".into()))
+}
+
+fn assert_all_pass(seeds: std::ops::Range<u64>) {
+    let failures: Vec<(u64, String)> =
+        seeds.into_par_iter().filter_map(|seed| Some((seed, try_seed(seed).err()?))).collect();
+    let told: Vec<String> = failures.iter().take(30).map(|(seed, why)| format!("seed {seed}: {why}")).collect();
+    if let Some(&(seed, _)) = failures.first() {
+        panic!("{} fail:\n{}\nThe first is:\n{}", failures.len(), told.join("\n"), schedule::scenario(seed));
+    }
+}
+
+#[test]
+fn fault_schedules_keep_the_invariants_and_settle_once_healed() {
+    assert_all_pass(0..150);
+}
+
+#[test]
+#[ignore = "slow: set SEEDS=FROM..TO"]
+fn many_fault_schedules() {
+    let seeds = std::env::var("SEEDS").unwrap_or("0..10000".into());
+    let (from, to) = seeds.split_once("..").unwrap();
+    assert_all_pass(from.parse().unwrap()..to.parse().unwrap());
+}
+
+#[test]
+fn the_schedules_reach_every_kind_of_trouble() {
+    let results: Vec<Ran> = (0..150).into_par_iter().map(|seed| run(schedule::scenario(seed))).collect();
+    let codes = "step_refused partitions_offline data_lost disk_full log_dir_failed writes_refused writes_stalled \
+        producers_held_back followers_starved retention_effect log_recovery pacing auto_rebalance release_rule \
+        cluster_grew random_failures move_speed";
+    for code in codes.split_whitespace() {
+        assert!(results.iter().any(|ran| ran.has(code)), "no schedule gives {code}");
+    }
+    assert!(results.iter().any(|ran| ran.total("log_dir_bytes") > 0.0));
+}
+
+#[test]
+fn two_runs_give_the_same_bytes() {
+    for seed in 0..20 {
+        let [first, second] = [(); 2].map(|()| run(schedule::scenario(seed)));
+        assert_eq!((first.result.to_string(), first.events), (second.result.to_string(), second.events));
+    }
+}
+
+#[test]
+fn the_checker_notices_a_falsified_run() {
+    let honest = || run(schedule::scenario(3));
+    assert!(checker::check(&honest(), 0.0).is_ok() && !items(&honest().events[0]["isr"]).is_empty());
+    let forgeries: [fn(&mut Ran); 4] = [
+        |ran| ran.events[0]["leader"] = 99.into(),
+        |ran| drop(ran.events.pop()),
+        |ran| ran.result["totals"]["leader_changes"] = 0.into(),
+        |ran| ran.result["totals"]["catch_up_bytes"] = 1e15.into(),
+    ];
+    for forge in forgeries {
+        let mut ran = honest();
+        forge(&mut ran);
+        assert!(checker::check(&ran, 0.0).is_err());
+    }
+}
