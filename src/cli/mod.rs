@@ -6,6 +6,7 @@ mod import;
 mod output;
 mod plan;
 mod run;
+mod study;
 
 use std::process::ExitCode;
 

@@ -199,6 +199,7 @@ impl Simulation {
             Gauge::CatchUpRate => lanes.rate(CopyKind::CatchUp),
             Gauge::ReassignmentRate => lanes.rate(CopyKind::Reassignment),
             Gauge::BytesToMove => record.bytes_left_to_move(),
+            Gauge::MoveGrowthRate => record.weight_to_move * self.load.factor,
             Gauge::BusiestNetwork => record.busiest[0],
             Gauge::BusiestDisk => record.busiest[1],
             Gauge::FastestCopyRate => record.fastest_copy[0],

@@ -18,6 +18,8 @@ pub(crate) enum Gauge {
     CatchUpRate,
     ReassignmentRate,
     BytesToMove,
+    /// How fast writes add to the bytes left to move.
+    MoveGrowthRate,
     /// The largest share of one broker's network in use, in either direction, from 0 to 1.
     BusiestNetwork,
     /// The same for disk throughput, among brokers that state one.
@@ -31,7 +33,7 @@ pub(crate) enum Gauge {
 }
 
 impl Gauge {
-    pub const ALL: [Self; 15] = {
+    pub const ALL: [Self; 16] = {
         use Gauge::*;
         [
             Offline,
@@ -44,6 +46,7 @@ impl Gauge {
             CatchUpRate,
             ReassignmentRate,
             BytesToMove,
+            MoveGrowthRate,
             BusiestNetwork,
             BusiestDisk,
             FastestCopyRate,
