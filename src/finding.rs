@@ -35,6 +35,8 @@ pub enum Code {
     StepRefused,
     /// A step did less than it was asked to.
     StepIncomplete,
+    /// A log directory ran out of space.
+    DiskFull,
     /// A copy never ends, because a throttle leaves it less than is being written.
     ThrottleTooLow,
     /// A copy never ends, because a network, disk or fetcher leaves it less than is being written.
@@ -47,8 +49,6 @@ pub enum Code {
     PartitionsOffline,
     /// Acknowledged records were lost in an election.
     DataLost,
-    /// A log directory ran out of space.
-    DiskFull,
     /// A log directory failed.
     LogDirFailed,
     /// Partitions had fewer in-sync replicas than `min.insync.replicas`.
@@ -91,6 +91,10 @@ pub enum Code {
     MoveSpeed,
     /// What set the speed of catching up.
     CatchUpSpeed,
+    /// A step took a whole rack out of service.
+    RackLost,
+    /// Leadership was moved off brokers, and kept away.
+    Demoted,
     /// How long a crash went unnoticed.
     CrashDetection,
     /// How long logs took to recover after a crash.

@@ -19,6 +19,8 @@ pub(super) struct Disk {
     pub dirs: Vec<Dir>,
     /// One bit for each directory that is offline.
     offline: u128,
+    /// The directory whose failure halted the broker before it could tell the controller.
+    pub unreported: Option<DirIndex>,
     /// Deleted logs that still take space: when each is erased, where, and its bytes.
     deleted: VecDeque<(Time, DirIndex, f64)>,
     /// An upper bound on the bytes in use at `since`, exact after a measurement.
@@ -54,6 +56,7 @@ impl Disk {
         Self {
             dirs: log_dirs.iter().map(dir).collect(),
             offline: log_dirs.iter().enumerate().map(|(at, dir)| u128::from(dir.failed) << at).sum(),
+            unreported: None,
             deleted: VecDeque::new(),
             bound: 0.0,
             churn: 0.0,
@@ -69,6 +72,11 @@ impl Disk {
         self.offline >> dir & 1 == 0
     }
 
+    /// Whether the controller takes a directory to be online.
+    pub fn seems_online(&self, dir: DirIndex) -> bool {
+        self.is_online(dir) || self.unreported == Some(dir)
+    }
+
     pub fn first_failed_dir(&self) -> Option<DirIndex> {
         (self.offline != 0).then_some(self.offline.trailing_zeros() as DirIndex)
     }
@@ -81,7 +89,7 @@ impl Disk {
 
     /// Brings every directory online, and empties those for which `replaced` holds.
     pub fn remount(&mut self, replaced: impl Fn(DirIndex) -> bool) {
-        self.offline = 0;
+        (self.offline, self.unreported) = (0, None);
         self.deleted.retain(|&(_, dir, _)| !replaced(dir));
         for (_, dir) in (0..).zip(&mut self.dirs).filter(|&(at, _)| replaced(at)) {
             (dir.logs, dir.orphaned, dir.broken) = (0, 0.0, false);
@@ -207,6 +215,7 @@ impl Simulation {
         let replica = replicas.swap_remove(slot);
         self.evictions.remove(&(replica.evict_at, index, broker));
         let bytes = self.bytes_held(index, &replica);
+        self.record.brokers[usize::from(broker)].deleted_bytes += bytes;
         let host = &mut self.brokers[usize::from(broker)];
         let dir = &mut host.disk.dirs[usize::from(replica.dir)];
         dir.logs -= 1;

@@ -122,6 +122,7 @@ impl Simulation {
         // Its replicas go offline, even where no leader or ISR shows it.
         self.record.last_change = self.now;
         if halted {
+            self.broker_mut(broker).disk.unreported = Some(dir);
             return self.crash(broker);
         }
         self.report_lost_replicas(broker);

@@ -159,7 +159,7 @@ impl Simulation {
         let (run, settings) = (&self.partitions[index as usize], &self.topic_of(index).settings);
         let usable = |broker| {
             let host = self.broker(broker);
-            host.usable && run.replica(broker).is_none_or(|replica| host.disk.is_online(replica.dir))
+            host.usable && run.replica(broker).is_none_or(|replica| host.disk.seems_online(replica.dir))
         };
         let context = Context {
             rules: &self.cluster.rules,

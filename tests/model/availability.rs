@@ -79,6 +79,7 @@ fn losing_a_rack_takes_offline_only_what_lives_wholly_in_it() {
     assert_near(ran.total("offline_partition_s"), 100.0 + 8.0);
     assert_near(ran.total("under_min_isr_partition_s"), 100.0 + 8.0 + 92.0);
     ran.says("partitions_offline", &["t-0", "racks"]);
+    ran.says("rack_lost", &["rack a", "t-0 and t-1"]);
 }
 
 #[test]

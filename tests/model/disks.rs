@@ -83,6 +83,13 @@ fn a_full_disk_takes_its_broker_down() {
 }
 
 #[test]
+fn a_broker_that_halted_on_a_full_disk_can_be_elected_until_it_is_noticed() {
+    let case = Case::new(1..=2).kraft("3.9").broker(2, json!({"disk": "1005 MB"})).partition(&[1, 2], GB, 0.0);
+    let ran = case.partition(&[2], 0.0, MB).run(json!([{"crash": {"broker": 1}}]));
+    assert_eq!([ran.show(0, 10.0), ran.last(0)], ["[1,2] L2 {2}", "[1,2] L- {2}"]);
+}
+
+#[test]
 fn writes_alone_fill_a_disk_unless_retention_keeps_up() {
     let case = Case::new([1]).every_broker(json!({"disk": "2 GB"})).partition(&[1], GB, MB);
     let steps = json!([{"at": "1h", "verify": {}}]);

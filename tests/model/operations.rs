@@ -65,6 +65,7 @@ fn a_scheduled_throttle_changes_with_the_time_of_day() {
     let throttle = json!({"schedule": {"22:00": "10 MB/s", "06:00": "1 MB/s"}});
     let ran = case.run(json!([{"reassign": {"plan": plan(&[&[2]]), "throttle": throttle}}]));
     assert_near(ran.end(), 3600.0 + (10.0 * GB - day * 3600.0) / night);
+    ran.says("pacing", &["between 1 MB/s and 10 MB/s"]);
 }
 
 #[test]
@@ -89,6 +90,7 @@ fn roll(options: Value) -> Ran {
 fn a_roll_that_waits_for_the_isr_never_goes_under_min_isr() {
     let ran = roll(json!({}));
     assert_near(ran.end(), 240.0);
+    ran.says("pacing", &["2 times", "2m"]);
     assert_eq!(ran.total("under_min_isr_partition_s"), 0.0);
 }
 
@@ -125,6 +127,7 @@ fn a_demoted_broker_leads_nothing_even_after_an_automatic_rebalance() {
     assert_eq!(case.run(json!([{"demote": {"broker": 1}}])).show(0, 1000.0), "[2,3,1] L2 {1,2,3}");
     let ran = case.run(json!([{"rolling_restart": {"downtime": 60, "brokers": [1], "demote": true, "elect": true}}]));
     assert_eq!([ran.show(0, 30.0), ran.last(0)], ["[2,3,1] L2 {2,3}", "[1,2,3] L1 {1,2,3}"]);
+    ran.says("demoted", &["1 replica list"]);
 }
 
 #[test]

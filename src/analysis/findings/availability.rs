@@ -1,10 +1,12 @@
 //! Outages, writes that fail or wait, lost data, and the crashes behind them.
 
 use super::{Findings, times};
+use crate::cluster::PartitionIndex;
 use crate::controller::Election;
 use crate::engine::record::{Gauge, Health, Incident, Shortfall};
 use crate::finding::Code;
 use crate::finding::Severity::{Error, Info, Warning};
+use crate::scenario::Action;
 use crate::units::{Bytes, Rate, Time};
 
 impl Findings<'_> {
@@ -39,6 +41,49 @@ impl Findings<'_> {
         }
         self.data_loss();
         self.crashes();
+        self.lost_racks();
+    }
+
+    /// Judged by the placement at the start.
+    fn lost_racks(&mut self) {
+        let (scenario, cluster) = (self.run.scenario, &self.run.scenario.cluster);
+        for (position, (step, (start, _))) in scenario.steps.iter().zip(self.run.simulation.step_times()).enumerate() {
+            let (Action::Crash(brokers) | Action::Stop(brokers)) = &step.action else { continue };
+            let Some(rack) = &cluster.broker(brokers[0]).rack else { continue };
+            let members = cluster.broker_indexes().filter(|&broker| cluster.broker(broker).rack.as_ref() == Some(rack));
+            let members: Vec<_> = members.collect();
+            if start.is_none() || members.len() < 2 || !members.iter().all(|member| brokers.contains(member)) {
+                continue;
+            }
+            let min_isr: Vec<usize> =
+                cluster.topics.iter().map(|topic| cluster.topic_settings(topic).min_isr).collect();
+            let is_exposed = |&index: &PartitionIndex| {
+                let partition = cluster.partition(index);
+                let replicas = partition.state.original();
+                let elsewhere = replicas.iter().filter(|broker| !members.contains(broker)).count();
+                elsewhere < min_isr[partition.topic as usize].min(replicas.len())
+            };
+            let exposed: Vec<PartitionIndex> = cluster.partition_indexes().filter(is_exposed).collect();
+            let (severity, effect) = if exposed.is_empty() {
+                (
+                    Info,
+                    "Every partition has min.insync.replicas on other racks. Keep it so when you move replicas.".into(),
+                )
+            } else {
+                let partitions = self.partitions(&exposed);
+                (
+                    Warning,
+                    format!(
+                        "Too few replicas of {partitions} are on other racks to meet min.insync.replicas. Spread them with `brokersim plan`, or add a replica."
+                    ),
+                )
+            };
+            self.add(
+                severity,
+                Code::RackLost,
+                format!("{} took all of rack {rack} out of service. {effect}", self.step(position)),
+            );
+        }
     }
 
     /// Which partitions were in a condition, and for how long, if any were.

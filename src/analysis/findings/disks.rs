@@ -107,13 +107,13 @@ impl Findings<'_> {
         }
     }
 
-    /// The broker whose peak is furthest above both its start and its end, if by a tenth or more.
+    /// The broker whose peak moves have put furthest above both its start and its end, if by a tenth.
     fn peak(&mut self) {
         let excess = |broker: BrokerIndex| {
             let record = &self.record.brokers[usize::from(broker)];
             let (start, end) = (record.disk.first()?.1, self.run.simulation.bytes_kept_on(broker));
             let (at, peak) = record.peak_disk;
-            (peak > 1.1 * start.max(end) && end > 0.0)
+            (peak > 1.1 * start.max(end) && end > 0.0 && record.deleted_bytes > (peak - end) / 2.0)
                 .then(|| (Bytes::nearest(peak - start.max(end)), broker, at, [start, peak, end].map(Bytes::nearest)))
         };
         if let Some((_, broker, at, [start, peak, end])) = self.run.cluster().broker_indexes().filter_map(excess).max()

@@ -1,17 +1,41 @@
 //! Where leadership ends up, and what the automatic rebalance did or left.
 
+use std::collections::BTreeMap;
+
 use super::{Findings, times};
 use crate::cluster::{PartitionIndex, Presence};
 use crate::engine::record::{Health, Incident};
 use crate::finding::Code;
 use crate::finding::Severity::{Info, Warning};
-use crate::scenario::Outcome;
+use crate::scenario::{Action, Outcome};
 use crate::units::{Time, counted};
 
 impl Findings<'_> {
     pub(super) fn leaders(&mut self) {
-        let cluster = self.run.cluster();
-        let settings = cluster.controller_settings();
+        self.auto_rebalance();
+        self.demotions();
+        self.displaced_leaders();
+    }
+
+    fn demotions(&mut self) {
+        let mut by_step: BTreeMap<usize, usize> = BTreeMap::new();
+        for (_, incident) in self.incidents() {
+            if let Incident::Demoted { step, partitions } = *incident {
+                *by_step.entry(step).or_default() += partitions;
+            }
+        }
+        for (step, count) in by_step {
+            let afterwards = match self.run.scenario.steps[step].action {
+                Action::Demote(_) => "The order stays so: restore it with the `leaders` policy, or a plan of your own.",
+                _ => "Each list gets its order back after the restart, and an election then returns the leader.",
+            };
+            let (step, lists) = (self.step(step), counted(count, "replica list"));
+            self.add(Info, Code::Demoted, format!("{step} moved leadership away by reordering {lists}. {afterwards}"));
+        }
+    }
+
+    fn auto_rebalance(&mut self) {
+        let settings = self.run.cluster().controller_settings();
         let passes = self.incidents().filter_map(|(time, incident)| match *incident {
             Incident::AutoRebalanced { partitions } => Some((time, partitions)),
             _ => None,
@@ -26,7 +50,11 @@ impl Findings<'_> {
             );
             self.add(Info, Code::AutoRebalance, message);
         }
+    }
 
+    fn displaced_leaders(&mut self) {
+        let cluster = self.run.cluster();
+        let settings = cluster.controller_settings();
         let could_lead = |&index: &PartitionIndex| {
             let state = &cluster.partition(index).state;
             state.isr.contains(&state.preferred_leader())

@@ -21,6 +21,7 @@ impl Findings<'_> {
         let (starved, evicted) = (self.record.marked(Mark::Starved), self.record.marked(Mark::Evicted));
         let fate = match evicted.len() {
             0 => "None was behind for long enough to leave the ISR.".into(),
+            count if count == starved.len() => "All left the ISR after replica.lag.time.max.ms.".into(),
             _ => format!("Those of {} left the ISR after replica.lag.time.max.ms.", self.partitions(&evicted)),
         };
         if let Some(first) = self.record.first_starved {

@@ -86,6 +86,7 @@ impl Findings<'_> {
             Code::MoveSpeed,
             format!("{} had {bytes} to copy {took}{guess}. {}", self.step(step), self.explain(&limit)),
         );
+        self.varying_throttle(step, summary, start, end.unwrap_or(self.run.end()));
         let Binding { limit: Limit { resource, .. }, capacity, steady, available } = limit.binding;
         if resource.is_throttle() && available.0 > 1.1 * (capacity.0 - steady.0).max(0.0) {
             let message = format!(
@@ -94,6 +95,32 @@ impl Findings<'_> {
                 self.limit(&limit.binding)
             );
             self.add(Warning, Code::ThrottleLeaks, message);
+        }
+    }
+
+    fn varying_throttle(&mut self, step: usize, summary: &MoveSummary, from: Time, to: Time) {
+        let (how, remedy) = match summary.throttle {
+            Some(Throttle::Schedule(_)) => ("the time of day", "Start nearer the fast hours, or lengthen them."),
+            Some(Throttle::Headroom(_)) => {
+                ("each broker's spare network", "A higher `percent` is faster, and leaves less for bursts.")
+            }
+            _ => return,
+        };
+        let throttles =
+            self.record.move_limits.spans(from, to).filter(|(.., binding)| binding.limit.resource.is_throttle());
+        let mut rates: Vec<Rate> = throttles.map(|(.., binding)| binding.capacity).collect();
+        rates.sort_by(|a, b| a.0.total_cmp(&b.0));
+        if let (Some(lowest), Some(highest)) = (rates.first(), rates.last()) {
+            let range =
+                if lowest == highest { format!("at {lowest}") } else { format!("between {lowest} and {highest}") };
+            self.add(
+                Info,
+                Code::Pacing,
+                format!(
+                    "{} had a throttle that follows {how}. Where it set the speed, it stood {range}. {remedy}",
+                    self.step(step)
+                ),
+            );
         }
     }
 

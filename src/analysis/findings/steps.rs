@@ -71,7 +71,7 @@ impl Findings<'_> {
         }
         if !summary.compacted.is_empty() {
             let partitions = self.partitions(&summary.compacted);
-            self.add(Info, Code::RetentionEffect, format!("{step} copies compacted logs ({partitions}), which are taken to hold their size. A real one swings up to twice its live data, so measure it just before the move."));
+            self.add(Info, Code::RetentionEffect, format!("{step} copies {partitions}, whose logs are compacted and are taken to hold their size. A real one swings up to twice its live data, so measure it just before the move."));
         }
     }
 

@@ -36,6 +36,11 @@ pub(crate) enum Incident {
         step: usize,
         waited: Time,
     },
+    /// This many replica lists were reordered.
+    Demoted {
+        step: usize,
+        partitions: usize,
+    },
     RandomFailure {
         step: usize,
         broker: BrokerIndex,

@@ -67,6 +67,8 @@ pub(crate) struct BrokerRecord {
     pub disk: Vec<(Time, f64)>,
     pub peak_disk: (Time, f64),
     pub peak_by_dir: Vec<f64>,
+    /// The bytes of the replicas that were taken from it.
+    pub deleted_bytes: f64,
     /// When consumers first asked for more than its network, and how much.
     pub consumers_overload: Option<(Time, f64)>,
 }

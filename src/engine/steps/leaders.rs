@@ -84,7 +84,7 @@ impl Simulation {
     /// Takes leadership from `brokers` and keeps it away: they go last in each replica list that
     /// they lead or head, another in-sync replica goes first, and that one is elected.
     pub(super) fn demote(&mut self, step: usize, brokers: &[BrokerIndex]) {
-        let mut kept = Vec::new();
+        let (mut kept, before) = (Vec::new(), self.steps.tasks[step].demoted.len());
         for index in brokers.iter().flat_map(|&broker| self.partitions_on(broker)).collect::<BTreeSet<_>>() {
             let state = self.cluster.partition(index).state.clone();
             let leads = state.leader.is_some_and(|leader| brokers.contains(&leader));
@@ -106,6 +106,8 @@ impl Simulation {
             self.report(index, Trigger::PreferredElection);
             self.steps.tasks[step].demoted.push((index, state.replicas, order));
         }
+        let partitions = self.steps.tasks[step].demoted.len() - before;
+        self.record.note(self.now, Incident::Demoted { step, partitions });
         if !kept.is_empty() {
             let cause = format!(
                 "{} kept their leader: they are moving, or no other replica is in sync",

@@ -68,11 +68,15 @@ enum Operation {
     },
     AwaitUsable(Vec<BrokerIndex>),
     AwaitInSync,
+    /// A wait in a rolling restart, whose length is recorded.
+    Gate(Box<Operation>),
+    LeaveGate {
+        since: Time,
+    },
     /// `blockers` are the partitions last seen to need one of `brokers`.
     AwaitSafeToStop {
         brokers: Vec<BrokerIndex>,
         blockers: Vec<PartitionIndex>,
-        since: Option<Time>,
     },
     Demote(Vec<BrokerIndex>),
     RestoreOrder,
@@ -199,9 +203,13 @@ impl Simulation {
             Operation::AwaitGone(brokers) => return Ok(done_if(none_is(Process::Stopping, brokers))),
             Operation::AwaitUsable(brokers) => return Ok(done_if(none_is(Process::Starting, brokers))),
             Operation::AwaitInSync => return Ok(done_if(self.record.count(Health::OUT_OF_SYNC) == 0)),
-            Operation::AwaitSafeToStop { brokers, blockers, since } => {
-                return Ok(done_if(self.is_safe_to_stop(step, brokers, blockers, since)));
+            Operation::AwaitSafeToStop { brokers, blockers } => {
+                return Ok(done_if(self.is_safe_to_stop(brokers, blockers)));
             }
+            Operation::Gate(wait) => {
+                return Ok(Status::Then(vec![(**wait).clone(), Operation::LeaveGate { since: self.now }]));
+            }
+            Operation::LeaveGate { since } => self.leave_gate(step, *since),
             Operation::AwaitMoves => return Ok(self.advance_moves(step)),
             Operation::Elect { kind, partitions, pace } => return Ok(self.elect_batch(*kind, partitions, *pace)),
             Operation::Move(moves, execution) => return Ok(self.begin_moves(step, std::mem::take(moves), execution)),

@@ -110,13 +110,11 @@ impl Simulation {
                 None => groups.push(vec![broker]),
             }
         }
+        let gate = |wait| Operation::Gate(Box::new(wait));
         let turn = |brokers: Vec<BrokerIndex>| {
             [
-                (roll.gate == Gate::MinIsr).then(|| Operation::AwaitSafeToStop {
-                    brokers: brokers.clone(),
-                    blockers: Vec::new(),
-                    since: None,
-                }),
+                (roll.gate == Gate::MinIsr)
+                    .then(|| gate(Operation::AwaitSafeToStop { brokers: brokers.clone(), blockers: Vec::new() })),
                 roll.demote.then(|| Operation::Demote(brokers.clone())),
                 Some(Operation::Stop(brokers.clone())),
                 Some(Operation::AwaitGone(brokers.clone())),
@@ -124,7 +122,7 @@ impl Simulation {
                 Some(Operation::Launch { brokers: brokers.clone(), wipe: false, startup: Time::ZERO }),
                 Some(Operation::AwaitUsable(brokers)),
                 match roll.gate {
-                    Gate::InSync => Some(Operation::AwaitInSync),
+                    Gate::InSync => Some(gate(Operation::AwaitInSync)),
                     Gate::Delay(delay) => Some(Operation::Sleep(delay)),
                     Gate::MinIsr => None,
                 },
@@ -135,22 +133,18 @@ impl Simulation {
         Ok(groups.into_iter().flat_map(turn).flatten().collect())
     }
 
+    pub(super) fn leave_gate(&mut self, step: usize, since: Time) {
+        if since < self.now {
+            self.record.note(self.now, Incident::GateHeld { step, waited: self.now - since });
+        }
+    }
+
     /// Whether stopping `brokers` leaves every partition its `min.insync.replicas`.
-    pub(super) fn is_safe_to_stop(
-        &mut self,
-        step: usize,
-        brokers: &[BrokerIndex],
-        blockers: &mut Vec<PartitionIndex>,
-        since: &mut Option<Time>,
-    ) -> bool {
-        let since = *since.get_or_insert(self.now);
+    pub(super) fn is_safe_to_stop(&self, brokers: &[BrokerIndex], blockers: &mut Vec<PartitionIndex>) -> bool {
         while blockers.pop_if(|&mut index| !self.needs_any_of(index, brokers)).is_some() {}
         if blockers.is_empty() {
             let partitions = brokers.iter().flat_map(|&broker| &self.broker(broker).partitions);
             blockers.extend(partitions.filter(|&&index| self.needs_any_of(index, brokers)));
-        }
-        if blockers.is_empty() && since < self.now {
-            self.record.note(self.now, Incident::GateHeld { step, waited: self.now - since });
         }
         blockers.is_empty()
     }

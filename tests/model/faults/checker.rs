@@ -100,7 +100,10 @@ fn bytes_balance_and_fit(ran: &Ran) -> Checked {
         require!(number(&broker["sent_bytes"]).max(number(&broker["received_bytes"])) <= most, "too fast: {broker}");
         let peak = number(&broker["peak_disk_bytes"]);
         require!(number(&broker["disk_bytes"]) <= peak + 1.0, "over its peak: {broker}");
-        let limit = broker["disk_capacity"].as_f64().map(|space| space.max(number(&broker["disk_start_bytes"])));
+        // A directory may start overfull, while the other still has all its room.
+        let dirs = items(&ran.scenario["cluster"]["broker_defaults"]["log_dirs"]).len().max(1) as f64;
+        let excess = |space: f64| (number(&broker["disk_start_bytes"]) - space / dirs).max(0.0);
+        let limit = broker["disk_capacity"].as_f64().map(|space| space + excess(space));
         require!(limit.is_none_or(|limit| peak <= limit * 1.01), "overfull: {broker}");
     }
     Ok(())

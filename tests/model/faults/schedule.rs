@@ -18,7 +18,9 @@ struct World {
     topics: Vec<u64>,
     has_dirs: bool,
     has_racks: bool,
+    /// How many steps have added something, and the brokers among those things.
     added: u64,
+    new_brokers: Vec<u64>,
 }
 
 /// A scenario that breaks things, then repairs them all and waits for the ISR.
@@ -26,7 +28,7 @@ pub fn scenario(seed: u64) -> Value {
     let mut dice = Dice::new(seed);
     let topics = (0..dice.between(1, 3)).map(|_| dice.between(1, 6)).collect();
     let (brokers, has_dirs, has_racks) = (dice.between(2, 6), dice.one_in(3), dice.one_in(2));
-    let mut world = World { dice, brokers, topics, has_dirs, has_racks, added: 0 };
+    let mut world = World { dice, brokers, topics, has_dirs, has_racks, added: 0, new_brokers: Vec::new() };
     let cluster = world.cluster();
     let kinds: Vec<u64> = (0..20).filter(|_| world.dice.one_in(2)).chain([0]).collect();
     let mut times: Vec<u64> = (0..world.dice.between(1, 14)).map(|_| world.dice.between(0, LAST_FAULT_S)).collect();
@@ -143,7 +145,10 @@ impl World {
     fn growth(&mut self, topic: usize) -> Value {
         self.added += 1;
         match self.dice.between(1, 3) {
-            1 => json!({"add_brokers": [{"id": 100 + self.added, "rack": self.has_racks.then_some("a")}]}),
+            1 => {
+                self.new_brokers.push(100 + self.added);
+                json!({"add_brokers": [{"id": 100 + self.added, "rack": self.has_racks.then_some("a")}]})
+            }
             2 => json!({"add_partitions": {"topic": format!("t{topic}"), "total": 6 + self.added}}),
             _ => json!({"create_topic": {"name": format!("new{}", self.added), "partition_count": 2,
                 "replication_factor": 2, "write_rate": MB, "config": {"retention.ms": 60_000}}}),
@@ -200,7 +205,7 @@ impl World {
     /// Frees the disks and lifts the throttles, then restarts everything. A fault that was waiting
     /// may then go on and stop a broker, so this is done several times.
     fn healing(&self) -> Vec<Value> {
-        let brokers: Vec<u64> = (1..=self.brokers).collect();
+        let brokers: Vec<u64> = (1..=self.brokers).chain(self.new_brokers.clone()).collect();
         let round = |at: u64| {
             let short_retention = (0..self.topics.len()).map(|topic| {
                 let set = json!({"cleanup.policy": "delete", "retention.ms": 1000, "retention.bytes": 0, "segment.bytes": MB});
@@ -211,6 +216,7 @@ impl World {
                 json!({"at": at, "stop": {"brokers": brokers}}),
                 json!({"at": at + 100, "start": {"brokers": brokers}}),
                 json!({"at": at + 200, "elect": {"type": "unclean"}}),
+                json!({"at": at + 500, "verify": {}}),
             ];
             short_retention.chain(rest).collect::<Vec<_>>()
         };
