@@ -1,6 +1,6 @@
 //! Kafka's own formats: what its tools print, and the files that they take.
 
-mod capture;
+pub(crate) mod capture;
 pub(crate) mod describe;
 pub(crate) mod import;
 pub(crate) mod plan;
