@@ -15,7 +15,7 @@ macro_rules! pattern {
         &*PATTERN
     }};
 }
-pub(super) use pattern;
+pub(crate) use pattern;
 
 /// `source` with plain spaces and line ends, whole JSON, and no colour codes or invisible marks.
 /// Every line keeps its number.
