@@ -8,7 +8,7 @@ use super::BrokerIndex;
 pub(crate) type Brokers = SmallVec<[BrokerIndex; 8]>;
 
 /// Kafka's `PartitionRegistration`, without the epochs. Every list is a subset of `replicas`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct PartitionState {
     /// The first is the preferred leader. During a move: the target, then the removing replicas.
     pub replicas: Brokers,
@@ -22,6 +22,21 @@ pub(crate) struct PartitionState {
     pub elr: Brokers,
     /// The last leader, remembered only while the ISR is empty.
     pub last_known_leader: Option<BrokerIndex>,
+}
+
+/// Every decision starts from a copy, and a derived one would copy each list item by item.
+impl Clone for PartitionState {
+    fn clone(&self) -> Self {
+        let copy = |list: &Brokers| Brokers::from_slice(list);
+        Self {
+            replicas: copy(&self.replicas),
+            isr: copy(&self.isr),
+            adding: copy(&self.adding),
+            removing: copy(&self.removing),
+            elr: copy(&self.elr),
+            ..*self
+        }
+    }
 }
 
 impl PartitionState {

@@ -46,6 +46,19 @@ pub(crate) enum Trigger {
     Cancel,
 }
 
+impl Trigger {
+    /// The broker whose seat in the ISR is in question, if any.
+    pub fn broker(&self) -> Option<BrokerIndex> {
+        use Trigger::*;
+        match *self {
+            Lost(broker) | Stopping(broker) | UncleanRestart(broker) | CaughtUp(broker) | FellBehind(broker) => {
+                Some(broker)
+            }
+            Recheck | PreferredElection | UncleanElection | Reassign(_) | Cancel => None,
+        }
+    }
+}
+
 /// Kafka's error for a request that it turns down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Refusal {

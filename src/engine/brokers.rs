@@ -85,9 +85,9 @@ impl Simulation {
     /// A cluster file may show a state that the controller would not leave as it is.
     pub(super) fn reconcile_starting_state(&mut self) {
         self.adopt_starting_moves();
+        self.measure_all_disks();
         for broker in self.cluster.broker_indexes() {
             self.capacity_changed(broker);
-            self.measure_disk(broker);
             if !self.broker(broker).usable || self.broker(broker).disk.first_failed_dir().is_some() {
                 self.report_lost_replicas(broker);
             }
@@ -107,9 +107,7 @@ impl Simulation {
     }
 
     fn report_all(&mut self, broker: BrokerIndex, trigger: &Trigger) {
-        for index in self.partitions_on(broker) {
-            self.report(index, trigger.clone());
-        }
+        self.for_each_on(broker, |this, index| this.report(index, trigger.clone()));
     }
 
     /// Tells the controller of each of the broker's replicas that is out of service.
@@ -194,9 +192,7 @@ impl Simulation {
         let fence_at = Some(self.now + noticed_after);
         let run = self.broker_mut(broker);
         (run.fence_at, run.stopped_cleanly) = (fence_at, false);
-        for index in self.partitions_on(broker) {
-            self.refresh(index);
-        }
+        self.for_each_on(broker, |this, index| this.refresh_replica(index, broker));
     }
 
     /// The mean time from a crash to the end of the session, which runs from the last heartbeat.
@@ -257,9 +253,7 @@ impl Simulation {
         (run.usable, run.stopped_cleanly, run.started_at) = (true, true, now);
         self.set_process(broker, Process::Running, None);
         self.capacity_changed(broker);
-        for index in self.partitions_on(broker) {
-            self.refresh(index);
-        }
+        self.for_each_on(broker, |this, index| this.refresh_replica(index, broker));
         self.elect_for_leaderless();
     }
 }

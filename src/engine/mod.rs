@@ -6,6 +6,7 @@
 //! [`Simulation::refresh`], which keep all derived sums true.
 
 mod brokers;
+mod disk_use;
 mod disks;
 mod elections;
 pub(crate) mod inspect;
@@ -64,6 +65,11 @@ pub(crate) struct Simulation {
     partitions: Vec<PartitionRun>,
     traffic: Traffic,
     solver: Solver,
+    /// Take none of the shortcuts that large runs otherwise do.
+    exact: bool,
+    /// In a large cluster, the mean bytes on a broker when all were last measured.
+    typical_disk_use: f64,
+
     /// Replicas to look at before the instant ends: followers that lack nothing and are not in the
     /// ISR yet, and those whose move between directories may start or end.
     caught_up: VecDeque<(PartitionIndex, BrokerIndex)>,
@@ -107,7 +113,10 @@ impl Simulation {
             brokers: cluster.brokers.iter().map(|broker| BrokerRun::new(&cluster, broker)).collect(),
             partitions: Vec::with_capacity(cluster.partitions.len()),
             traffic: Traffic::new(cluster.brokers.len()),
-            solver: Solver::new(&cluster.brokers, scenario.exact),
+            solver: Solver::new(&cluster.brokers),
+            exact: scenario.exact,
+            typical_disk_use: 0.0,
+
             caught_up: VecDeque::new(),
             evictions: BTreeSet::new(),
             auto_rebalance: AutoRebalance::default(),
@@ -229,5 +238,23 @@ impl Simulation {
     /// The partitions that have a replica on `broker`.
     fn partitions_on(&self, broker: BrokerIndex) -> Vec<PartitionIndex> {
         self.broker(broker).partitions.iter().copied().collect()
+    }
+
+    /// Visits those. They lie scattered in memory, so each batch is read first in a loop whose
+    /// loads do not wait for each other.
+    fn for_each_on(&mut self, broker: BrokerIndex, mut visit: impl FnMut(&mut Self, PartitionIndex)) {
+        for batch in self.partitions_on(broker).chunks(32) {
+            for &index in batch {
+                let (spec, run) = (self.cluster.partition(index), &self.partitions[index as usize]);
+                let lists = [&spec.state.replicas, &spec.state.adding, &spec.state.elr].map(|list| list.len());
+                let positions: f64 = run.replicas.iter().map(|replica| replica.position).sum();
+                std::hint::black_box((lists, spec.write_rate, positions, run.log.end(0.0), run.account.weight));
+            }
+            for &index in batch {
+                let topic = self.topic_of(index);
+                std::hint::black_box((topic.settings.min_isr, topic.bursts.len(), self.cluster.topic_of(index).acks));
+            }
+            batch.iter().for_each(|&index| visit(self, index));
+        }
     }
 }

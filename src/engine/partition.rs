@@ -118,34 +118,49 @@ impl Simulation {
         if decision.state == self.cluster.partition(index).state {
             return Ok(false);
         }
-        self.detach(index);
-        let before = std::mem::replace(&mut self.cluster.partitions[index as usize].state, decision.state.clone());
-        let after = &decision.state;
-        if before.replicas != after.replicas {
-            self.match_replicas(index, &before, after);
-        }
-        if before.leader != after.leader {
-            self.hand_over(index, decision.election);
-        }
-        self.attach(index);
+        let (election, told) = (decision.election, self.changes.is_some().then(|| decision.clone()));
+        let before = std::mem::replace(&mut self.cluster.partitions[index as usize].state, decision.state);
+        self.follow_change(index, &before, trigger.broker(), election);
         self.progress.work += 3;
         self.auto_rebalance.partitions_changed = true;
+        let after = &self.cluster.partition(index).state;
+        let is_visible = (before.leader, &before.isr, &before.replicas, &before.removing, before.moving)
+            != (after.leader, &after.isr, &after.replicas, &after.removing, after.moving);
         if before.moving && !after.moving {
             self.note_move_ended(index);
-        } else if after.moving
-            && !after.adding.is_empty()
-            && after.adding.iter().all(|broker| after.isr.contains(broker))
-        {
+        } else if !after.adding.is_empty() && after.adding.iter().all(|broker| after.isr.contains(broker)) {
             self.record.mark(index, Mark::WaitedForKeptReplica);
         }
-        let visible = |state: &PartitionState| (state.leader, state.replicas.clone(), state.isr.clone(), state.moving);
-        if before.isr != after.isr || visible(&before) != visible(after) || before.removing != after.removing {
+        if is_visible {
             self.record.last_change = self.now;
-            if let Some(changes) = &mut self.changes {
+            if let Some((changes, decision)) = self.changes.as_mut().zip(told) {
                 changes.push(Change { time: self.now, partition: index, trigger, decision });
             }
         }
         Ok(true)
+    }
+
+    /// Makes the logs and the traffic match a new state. `about` is the broker that the trigger named.
+    fn follow_change(
+        &mut self,
+        index: PartitionIndex,
+        before: &PartitionState,
+        about: Option<BrokerIndex>,
+        election: Option<Election>,
+    ) {
+        let after = &self.cluster.partition(index).state;
+        let (same_replicas, same_leader) = (before.replicas == after.replicas, before.leader == after.leader);
+        if let Some(broker) = about.filter(|_| same_replicas && same_leader && before.moving == after.moving) {
+            return self.refresh_replica(index, broker);
+        }
+        self.detach(index);
+        if !same_replicas {
+            self.match_replicas(index, before, &self.cluster.partition(index).state.clone());
+        }
+        if !same_leader {
+            self.hand_over(index, election);
+        }
+        self.attach(index);
     }
 
     /// [`Simulation::change`] for a trigger that reports a fact, which cannot be refused.
@@ -240,11 +255,15 @@ impl Simulation {
     /// The bytes that a replica holds now.
     pub(super) fn bytes_held(&self, index: PartitionIndex, replica: &Replica) -> f64 {
         let end = self.partitions[index as usize].log.end(self.load.integral);
-        let position = match replica.feed {
+        (self.position_of(replica, end) - self.log_start(index)).max(0.0)
+    }
+
+    /// A replica's end offset now, given the leader's.
+    pub(super) fn position_of(&self, replica: &Replica, end: f64) -> f64 {
+        match replica.feed {
             Feed::Idle => replica.position,
             Feed::Leading | Feed::InStep(_) => end,
             Feed::Behind(lagger) => end - self.traffic.lanes.lag(lagger, self.load.reading(self.now)),
-        };
-        (position - self.log_start(index)).max(0.0)
+        }
     }
 }

@@ -17,9 +17,14 @@ use crate::units::Time;
 /// In units of about one lane shared or one replica visited: a few minutes of computing.
 const WORK_LIMIT: u64 = 1_500_000_000;
 
+/// How often the load curve and a varying throttle may change, together.
+const TICK_LIMIT: u64 = 2_000_000;
+
 #[derive(Clone, Default)]
 pub(super) struct Progress {
     pub work: u64,
+    ticks: u64,
+
     /// Whether a step or a broker has done anything since the last daily look.
     pub advanced: bool,
     /// Whether rates vary with the time of day, or of their own accord.
@@ -31,6 +36,8 @@ pub(super) struct Progress {
 impl Progress {
     pub fn note_event(&mut self, event: &Event) {
         self.work += 20;
+        self.ticks += u64::from(matches!(event, Event::LoadStep | Event::AdjustThrottle));
+
         if event.prolongs_run() {
             (self.advanced, self.lost_ground_all_day) = (true, false);
         }
@@ -39,7 +46,7 @@ impl Progress {
 
 impl Simulation {
     pub fn is_over_work_limit(&self) -> bool {
-        self.progress.work > WORK_LIMIT
+        self.progress.work > WORK_LIMIT || self.progress.ticks > TICK_LIMIT
     }
 
     /// How the run has ended, if it has.

@@ -22,7 +22,7 @@ pub(super) enum Feed {
 }
 
 /// What an attached partition has added to the sums.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Account {
     /// As the controller has it: the process may be dead.
     leader: Option<BrokerIndex>,
@@ -50,6 +50,24 @@ impl Simulation {
         self.attach(index);
     }
 
+    /// [`Simulation::refresh`] for a change that concerns only `broker`'s replica. If that is a
+    /// follower and the writes go on as before, the other replicas are left alone.
+    pub(super) fn refresh_replica(&mut self, index: PartitionIndex, broker: BrokerIndex) {
+        let ((account, health), run) = (self.assess(index), &self.partitions[index as usize]);
+        let is_alone = account == run.account
+            && account.leader != Some(broker)
+            && !run.replicas.iter().any(|replica| replica.future);
+        let Some(slot) = run.replicas.iter().position(|replica| replica.broker == broker).filter(|_| is_alone) else {
+            return self.refresh(index);
+        };
+        let end = run.log.end(self.load.integral);
+        self.progress.work += 1;
+        self.detach_replica(index, slot, end);
+        self.record.set_health(index, health);
+        self.attach_replica(index, slot, end);
+        self.solver.invalidate(self.now);
+    }
+
     pub(super) fn attach(&mut self, index: PartitionIndex) {
         let (account, health) = self.assess(index);
         let run = &mut self.partitions[index as usize];
@@ -66,41 +84,40 @@ impl Simulation {
         for slot in 0..self.partitions[index as usize].replicas.len() {
             self.attach_replica(index, slot, end);
         }
-        self.solver.due = self.now;
+        self.solver.invalidate(self.now);
     }
 
     pub(super) fn detach(&mut self, index: PartitionIndex) {
         self.tally(index, -1.0);
+        let run = &self.partitions[index as usize];
+        let end = run.log.end(self.load.integral);
+        for slot in 0..run.replicas.len() {
+            self.detach_replica(index, slot, end);
+        }
+    }
+
+    fn detach_replica(&mut self, index: PartitionIndex, slot: usize, end: f64) {
         let run = &mut self.partitions[index as usize];
-        let (end, account) = (run.log.end(self.load.integral), run.account);
-        for replica in &mut run.replicas {
-            match std::mem::replace(&mut replica.feed, Feed::Idle) {
-                Feed::Idle => {}
-                Feed::Leading => replica.position = end,
-                Feed::InStep(fetcher) => {
-                    self.traffic.leave_step(fetcher, account.weight, end - replica.position);
-                    self.traffic.charge(
-                        fetcher,
-                        Gates { leader: account.listed, follower: replica.charged },
-                        -account.weight,
-                    );
-                    replica.position = end;
-                }
-                Feed::Behind(lagger) => {
-                    let left = self.traffic.leave_lane(lagger, end - replica.position, self.load.reading(self.now));
-                    if left.kind == CopyKind::Steady {
-                        self.traffic.charge(
-                            left.fetcher,
-                            Gates { leader: account.listed, follower: replica.charged },
-                            -account.weight,
-                        );
-                    }
-                    replica.position = end - left.lag;
-                }
+        let (weight, replica) = (run.account.weight, &mut run.replicas[slot]);
+        let gates = Gates { leader: run.account.listed, follower: replica.charged };
+        match std::mem::replace(&mut replica.feed, Feed::Idle) {
+            Feed::Idle => {}
+            Feed::Leading => replica.position = end,
+            Feed::InStep(fetcher) => {
+                self.traffic.leave_step(fetcher, weight, end - replica.position);
+                self.traffic.charge(fetcher, gates, -weight);
+                replica.position = end;
             }
-            if std::mem::take(&mut replica.to_move) {
-                self.record.count_to_move(-1.0, end - replica.position, account.weight);
+            Feed::Behind(lagger) => {
+                let left = self.traffic.leave_lane(lagger, end - replica.position, self.load.reading(self.now));
+                if left.kind == CopyKind::Steady {
+                    self.traffic.charge(left.fetcher, gates, -weight);
+                }
+                replica.position = end - left.lag;
             }
+        }
+        if std::mem::take(&mut replica.to_move) {
+            self.record.count_to_move(-1.0, end - replica.position, weight);
         }
     }
 
@@ -253,6 +270,9 @@ impl Simulation {
 
     /// Which of `threads` copies a partition (`AbstractFetcherManager.getFetcherId`).
     pub(super) fn thread_of(&self, index: PartitionIndex, threads: u16) -> u16 {
+        if threads == 1 {
+            return 0;
+        }
         let hash =
             self.topic_of(index).name_hash.wrapping_mul(31).wrapping_add(self.cluster.partition(index).number as i32);
         (hash.checked_abs().unwrap_or(0) % i32::from(threads)) as u16
@@ -310,19 +330,18 @@ impl Simulation {
     /// Handles the copies that have just caught up.
     pub(super) fn finish_copies(&mut self) {
         while let Some(done) = self.traffic.next_finished(self.load.reading(self.now)) {
-            let (index, due) = (done.partition, self.solver.due);
+            let (index, due, only_drained) = (done.partition, self.solver.due, self.solver.only_drained);
             let run = &mut self.partitions[index as usize];
             if let Some(replica) = run.replica_mut(done.broker).filter(|_| done.kind != CopyKind::LogDir) {
                 replica.starved = false;
             }
-            let routine = done.kind == CopyKind::CatchUp
-                && !self.cluster.partition(index).state.moving
-                && done.leaves_shares_alone;
+            let routine = done.kind == CopyKind::CatchUp && !self.cluster.partition(index).state.moving;
             match done.kind {
                 CopyKind::CatchUp | CopyKind::Reassignment => self.report(index, Trigger::CaughtUp(done.broker)),
                 CopyKind::Steady | CopyKind::LogDir => self.refresh(index),
             }
-            self.solver.due = due.min(self.solve_after_finish(done.fetcher, routine));
+            self.solver.due = due.min(self.solve_after_finish(done.fetcher, routine && done.leaves_shares_alone));
+            self.solver.only_drained = only_drained && routine;
         }
     }
 }

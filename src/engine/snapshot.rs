@@ -90,9 +90,7 @@ impl Simulation {
             self.refresh(index);
         }
         self.solver.due = solve_due;
-        for broker in self.cluster.broker_indexes() {
-            self.measure_disk(broker);
-        }
+        self.measure_all_disks();
         self.observe();
         self.snapshot();
     }

@@ -14,4 +14,5 @@ mod operations;
 mod overload;
 mod recordings;
 mod releases;
+mod shortcuts;
 mod support;

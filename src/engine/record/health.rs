@@ -2,6 +2,8 @@
 
 use std::ops::BitOr;
 
+use fixedbitset::FixedBitSet;
+
 use super::Record;
 use crate::cluster::PartitionIndex;
 
@@ -60,31 +62,43 @@ impl BitOr for Health {
     }
 }
 
-const FIRST_SHORTFALL_BIT: u32 = 8;
-const FIRST_MARK_BIT: u32 = 16;
+const FIRST_SHORTFALL: usize = Health::COUNT;
+const FIRST_MARK: usize = FIRST_SHORTFALL + 4;
+pub(super) const HISTORIES: usize = FIRST_MARK + 4;
+
+fn listed(set: &FixedBitSet) -> Vec<PartitionIndex> {
+    set.ones().map(|index| index as PartitionIndex).collect()
+}
 
 impl Record {
     pub(in crate::engine) fn add_partition(&mut self) {
         self.health.push(Health::default());
-        self.history.push(0);
         self.skew_is_stale = true;
     }
 
     pub(in crate::engine) fn set_health(&mut self, index: PartitionIndex, health: Health) {
-        let before = std::mem::replace(&mut self.health[index as usize], health);
-        for (bit, count) in self.counts.iter_mut().enumerate() {
-            *count = *count + usize::from(health.0 >> bit & 1) - usize::from(before.0 >> bit & 1);
+        let mut changed = std::mem::replace(&mut self.health[index as usize], health).0 ^ health.0;
+        while changed != 0 {
+            let slot = Health(changed).slot();
+            changed &= changed - 1;
+            if health.0 >> slot & 1 == 1 {
+                self.counts[slot] += 1;
+                self.members[slot].grow_and_insert(index as usize);
+                self.history[slot].grow_and_insert(index as usize);
+            } else {
+                self.counts[slot] -= 1;
+                self.members[slot].remove(index as usize);
+            }
         }
-        self.history[index as usize] |= u32::from(health.0);
     }
 
     pub(in crate::engine) fn count_shortfall(&mut self, index: PartitionIndex, shortfall: Shortfall, weight: f64) {
         self.shortfall_weights[shortfall as usize] += weight;
-        self.history[index as usize] |= 1 << (FIRST_SHORTFALL_BIT + shortfall as u32);
+        self.history[FIRST_SHORTFALL + shortfall as usize].grow_and_insert(index as usize);
     }
 
     pub(in crate::engine) fn mark(&mut self, index: PartitionIndex, mark: Mark) {
-        self.history[index as usize] |= 1 << (FIRST_MARK_BIT + mark as u32);
+        self.history[FIRST_MARK + mark as usize].grow_and_insert(index as usize);
     }
 
     /// How many partitions are in one condition now.
@@ -103,25 +117,21 @@ impl Record {
 
     /// The partitions that are in any of `conditions` now.
     pub fn partitions_with(&self, conditions: Health) -> Vec<PartitionIndex> {
-        if (0..Health::COUNT).all(|bit| conditions.0 >> bit & 1 == 0 || self.counts[bit] == 0) {
-            return Vec::new();
-        }
-        (0..).zip(&self.health).filter(|(_, health)| health.0 & conditions.0 != 0).map(|(index, _)| index).collect()
+        let mut any = FixedBitSet::new();
+        let slots = (0..Health::COUNT).filter(|&slot| conditions.0 >> slot & 1 == 1 && self.counts[slot] > 0);
+        slots.for_each(|slot| any.union_with(&self.members[slot]));
+        listed(&any)
     }
 
     pub fn ever_in(&self, condition: Health) -> Vec<PartitionIndex> {
-        self.with_history(condition.0.into())
+        listed(&self.history[condition.slot()])
     }
 
     pub fn ever_short(&self, shortfall: Shortfall) -> Vec<PartitionIndex> {
-        self.with_history(1 << (FIRST_SHORTFALL_BIT + shortfall as u32))
+        listed(&self.history[FIRST_SHORTFALL + shortfall as usize])
     }
 
     pub fn marked(&self, mark: Mark) -> Vec<PartitionIndex> {
-        self.with_history(1 << (FIRST_MARK_BIT + mark as u32))
-    }
-
-    fn with_history(&self, bits: u32) -> Vec<PartitionIndex> {
-        (0..).zip(&self.history).filter(|&(_, history)| history & bits != 0).map(|(index, _)| index).collect()
+        listed(&self.history[FIRST_MARK + mark as usize])
     }
 }

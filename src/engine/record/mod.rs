@@ -11,6 +11,8 @@ pub(crate) use health::{Health, Mark, Shortfall};
 pub(crate) use incident::{Incident, MoveSummary};
 pub(crate) use timeline::{Gauge, LimitTrack, Timeline};
 
+use fixedbitset::FixedBitSet;
+
 use super::{Binding, CopyKind, Simulation};
 use crate::cluster::BrokerIndex;
 use crate::units::Time;
@@ -18,8 +20,10 @@ use crate::units::Time;
 #[derive(Clone)]
 pub(crate) struct Record {
     health: Vec<Health>,
-    /// For each partition, the bits of every [`Health`] it has had, then those of its [`Mark`]s.
-    history: Vec<u32>,
+    /// The partitions in each condition now.
+    members: [FixedBitSet; Health::COUNT],
+    /// Those that have ever been in each, then had each [`Shortfall`], then each [`Mark`].
+    history: [FixedBitSet; health::HISTORIES],
     counts: [usize; Health::COUNT],
     partition_seconds: [f64; Health::COUNT],
     shortfall_weights: [f64; 4],
@@ -77,7 +81,8 @@ impl Record {
     pub(super) fn new(brokers: usize) -> Self {
         Self {
             health: Vec::new(),
-            history: Vec::new(),
+            members: Default::default(),
+            history: Default::default(),
             counts: [0; Health::COUNT],
             partition_seconds: [0.0; Health::COUNT],
             shortfall_weights: [0.0; 4],
@@ -166,7 +171,7 @@ impl Record {
         record.disk.push((now, used));
     }
 
-    /// Adds a point to a disk's curve that is good to about a hundredth.
+    /// Adds a point to a disk's curve, if it differs from the last by a hundredth.
     pub(super) fn note_disk_estimate(&mut self, now: Time, broker: BrokerIndex, used: f64) {
         let curve = &mut self.brokers[usize::from(broker)].disk;
         if curve
@@ -175,6 +180,17 @@ impl Record {
         {
             curve.push((now, used.max(0.0)));
         }
+    }
+
+    pub(super) fn note_estimated_peak(&mut self, now: Time, broker: BrokerIndex, used: f64) {
+        let record = &mut self.brokers[usize::from(broker)];
+        if used > record.peak_disk.1 {
+            record.peak_disk = (now, used);
+            if let [only] = &mut record.peak_by_dir[..] {
+                *only = used;
+            }
+        }
+        self.note_disk_estimate(now, broker, used);
     }
 
     pub(super) fn disk_peak(&self, broker: BrokerIndex) -> f64 {

@@ -180,8 +180,11 @@ impl Lanes {
         id
     }
 
-    pub(super) fn close_drained(&mut self) {
+    /// Closes the lanes that have no members, and says whose they were.
+    pub(super) fn close_drained(&mut self) -> Vec<(FetcherId, Gates)> {
+        let first = self.free_lanes.len();
         self.free_lanes.extend(self.open.extract_if(.., |&mut id| self.lanes[id as usize].members == 0));
+        self.free_lanes[first..].iter().map(|&id| (self[id].fetcher, self[id].gates)).collect()
     }
 
     /// Changes a lane's rate or members, keeping `served` and the totals true.
@@ -273,13 +276,14 @@ impl Lanes {
 
     /// Gives every open lane its rate and limit. Unless `exactly`, each will first wake at its
     /// lowest mark, which needs no look at any member.
-    pub(super) fn set_rates(&mut self, now: Time, exactly: bool, rate_of: impl Fn(LaneId) -> (f64, Limit)) {
+    pub(super) fn set_rates(&mut self, now: Time, exactly: bool, rate_of: impl Fn(LaneId, &Lane) -> (f64, Limit)) {
         let mut wakes = std::mem::take(&mut self.wakes).into_vec();
         wakes.clear();
         self.unplanned.clear();
         (self.rates, self.has_unserved) = ([0.0; 4], false);
         for &id in &self.open {
-            let (lane, (share, limit)) = (&mut self.lanes[id as usize], rate_of(id));
+            let lane = &mut self.lanes[id as usize];
+            let (share, limit) = rate_of(id, lane);
             (lane.served, lane.since) = (lane.served_at(now), now);
             (lane.rate, lane.limit, lane.planned, lane.wake) =
                 (share * f64::from(lane.members), Some(limit), !exactly, Time::NEVER);

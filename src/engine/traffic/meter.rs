@@ -8,7 +8,9 @@ use crate::engine::replication::Feed;
 
 impl Simulation {
     pub(super) fn meter(&mut self) {
+        self.progress.work += (self.traffic.touched.len() + self.brokers.len() / 50) as u64;
         self.sum_lanes();
+
         self.note_slowest_lanes();
         self.record.fastest_copy = [0.0; 3];
         for broker in std::mem::take(&mut self.traffic.touched) {

@@ -7,6 +7,7 @@ mod lanes;
 mod limits;
 mod meter;
 mod sharing;
+mod shortcuts;
 mod starvation;
 
 pub(super) use lanes::{LaggerId, NewLagger};
@@ -205,12 +206,11 @@ impl Traffic {
 
     /// Counts in-sync traffic against the throttles whose lists it is on.
     pub fn charge(&mut self, id: FetcherId, gates: Gates, weight: f64) {
-        let Fetcher { leader, follower, .. } = self.fetchers[id as usize];
         if gates.leader {
-            self.touch(leader).charged[0] += weight;
+            self.touch(self.fetchers[id as usize].leader).charged[0] += weight;
         }
         if gates.follower {
-            self.touch(follower).charged[1] += weight;
+            self.touch(self.fetchers[id as usize].follower).charged[1] += weight;
         }
     }
 
@@ -237,18 +237,23 @@ impl Traffic {
         Some(Finished { partition, broker: fetcher.follower, fetcher: lane.fetcher, kind, leaves_shares_alone })
     }
 
-    /// Closes the lanes that have no members, and marks the brokers of every lane as touched.
     fn close_drained_lanes(&mut self) {
-        for at in 0..self.lanes.open_lanes().len() {
-            let lane = &self.lanes[self.lanes.open_lanes()[at]];
-            let fetcher = &mut self.fetchers[lane.fetcher as usize];
-            if lane.members == 0 {
-                fetcher.lanes[lane.gates.slot()] = None;
-            }
-            let (leader, follower) = (fetcher.leader, fetcher.follower);
-            self.touch(leader);
-            self.touch(follower);
+        for (id, gates) in self.lanes.close_drained() {
+            self.fetchers[id as usize].lanes[gates.slot()] = None;
+            self.touch_ends(id);
         }
-        self.lanes.close_drained();
+    }
+
+    /// Marks the brokers of every lane as touched.
+    fn touch_lanes(&mut self) {
+        for at in 0..self.lanes.open_lanes().len() {
+            self.touch_ends(self.lanes[self.lanes.open_lanes()[at]].fetcher);
+        }
+    }
+
+    fn touch_ends(&mut self, id: FetcherId) {
+        let Fetcher { leader, follower, .. } = self.fetchers[id as usize];
+        self.touch(leader);
+        self.touch(follower);
     }
 }

@@ -1,4 +1,4 @@
-//! Shares bandwidth among the lanes, and decides when that needs doing.
+//! Shares bandwidth among the lanes.
 //!
 //! Throttles and links share by different rules, so there are two passes. A throttle is shared
 //! equally by the fetchers that wait on it, whatever else they carry. If no link is then full,
@@ -8,18 +8,13 @@
 use smallvec::SmallVec;
 
 use super::lanes::LaneId;
+use super::shortcuts::FEW_LANES;
 use super::starvation::Contender;
 use super::{FetcherId, Limit, Resource};
 use crate::bandwidth::{FlowId, ResourceId, Sharing, Stop};
 use crate::cluster::{Broker, BrokerIndex, PartitionIndex};
 use crate::engine::Simulation;
 use crate::units::Time;
-
-/// Up to this many lanes a solve is cheap, and is never put off.
-const FEW_LANES: usize = 32;
-
-/// Bandwidth that a finished copy frees may idle for this part of the youngest lane's age.
-const IDLE_PARTS: u64 = 200;
 
 /// The rate of a copy between directories that nothing limits.
 const UNLIMITED: f64 = 1e15;
@@ -28,7 +23,10 @@ const UNLIMITED: f64 = 1e15;
 pub(in crate::engine) struct Solver {
     /// When bandwidth is next shared.
     pub due: Time,
-    exact: bool,
+    /// Whether nothing has happened since the last time but followers catching up.
+    pub only_drained: bool,
+    /// How much more each lane may be handed without a solve. See [`Simulation::hand_on_freed_bandwidth`].
+    pub(super) room: f64,
     /// Whether any fetcher can have a limit of its own.
     pub(super) has_round_trips: bool,
     pub(super) sharing: Sharing,
@@ -55,10 +53,11 @@ pub(super) enum Pass {
 }
 
 impl Solver {
-    pub fn new(brokers: &[Broker], exact: bool) -> Self {
+    pub fn new(brokers: &[Broker]) -> Self {
         Self {
             due: Time::ZERO,
-            exact,
+            only_drained: false,
+            room: 0.0,
             has_round_trips: brokers.iter().any(|broker| broker.rtt > Time::ZERO),
             sharing: Sharing::default(),
             ids: vec![[None; 6]; brokers.len()],
@@ -68,6 +67,11 @@ impl Solver {
             contenders: Vec::new(),
             held: Vec::new(),
         }
+    }
+
+    /// Has bandwidth shared afresh before the instant ends.
+    pub fn invalidate(&mut self, now: Time) {
+        (self.due, self.only_drained) = (now, false);
     }
 
     fn clear(&mut self) {
@@ -87,40 +91,27 @@ impl Simulation {
     /// Takes account of a change to a broker's capacities or throttle rates, or to the load factor.
     pub(in crate::engine) fn capacity_changed(&mut self, broker: BrokerIndex) {
         self.traffic.touch(broker);
-        self.solver.due = self.now;
-    }
-
-    /// How soon bandwidth must be shared again, now that a copy through `fetcher` has finished.
-    /// A `routine` finish changed nothing outside its lane.
-    pub(in crate::engine) fn solve_after_finish(&self, fetcher: FetcherId, routine: bool) -> Time {
-        let (lanes, fetcher) = (&self.traffic.lanes, &self.traffic.fetchers[fetcher as usize]);
-        if lanes.has_unserved {
-            return self.now;
-        }
-        // A follower that has caught up stops reading from its leader's disk, and shrinks responses.
-        if routine
-            && self.broker(fetcher.leader).disk_throughput.is_none()
-            && self.fetcher_capacity(fetcher, 1).is_none()
-        {
-            return Time::NEVER;
-        }
-        let few = lanes.open_lanes().len() + self.solver.held.len() <= FEW_LANES
-            && lanes.lagger_count() <= FEW_LANES * FEW_LANES;
-        if few || self.solver.exact || lanes.lagger_count() == 0 {
-            return self.now;
-        }
-        self.now + (self.now - lanes.last_opened).divided_by(IDLE_PARTS)
+        self.solver.invalidate(self.now);
     }
 
     pub(in crate::engine) fn share_bandwidth_if_due(&mut self) -> bool {
         if self.solver.due > self.now {
             return false;
         }
+        if !self.hand_on_freed_bandwidth() {
+            self.share_bandwidth();
+        }
+        (self.solver.due, self.solver.only_drained) = (Time::NEVER, true);
+        true
+    }
+
+    fn share_bandwidth(&mut self) {
         self.apply_retention_to_laggers(false);
         // Each round turns more starved followers into laggers, so the rounds come to an end.
         loop {
             self.admit_producers();
             self.traffic.close_drained_lanes();
+            self.traffic.touch_lanes();
             if self.share_throttles() {
                 self.share_links();
             }
@@ -129,10 +120,9 @@ impl Simulation {
             }
         }
         let (shares, lanes) = (&self.solver.shares, &mut self.traffic.lanes);
-        lanes.set_rates(self.now, lanes.open_lanes().len() <= FEW_LANES, |lane| shares[lane as usize]);
+        lanes.set_rates(self.now, lanes.open_lanes().len() <= FEW_LANES, |lane, _| shares[lane as usize]);
+        self.solver.room = self.room_to_hand_on();
         self.meter();
-        self.solver.due = Time::NEVER;
-        true
     }
 
     /// The first pass. Says whether the second is needed, and if so leaves the caps for it.

@@ -13,7 +13,7 @@ use crate::scenario::{Action, Elect, Failures, RollingRestart, Slow};
 use crate::units::{Rate, Time, grouped, listed};
 
 const MAX_BURST: f64 = 1000.0;
-const MAX_FAILURES: u64 = 1_000_000;
+const MAX_FAILURES: u64 = 100_000;
 
 impl Checker<'_> {
     pub(super) fn action(&mut self, entry: ActionEntry) -> Result<Action, Fault> {
