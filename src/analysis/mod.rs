@@ -1,9 +1,11 @@
 //! Runs a scenario and makes sense of it: totals, findings and checks. It knows nothing of layout.
 
+pub(crate) mod capacity;
 mod checks;
 mod events;
 mod findings;
 mod result;
+pub(crate) mod series;
 mod summary;
 
 pub use checks::Check;

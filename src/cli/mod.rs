@@ -1,7 +1,9 @@
 //! The command line: one small file for each command.
 
+mod capacity;
 mod describe;
 mod example;
+mod folder;
 mod import;
 mod output;
 mod plan;
@@ -31,6 +33,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Arguments),
+    Capacity(capacity::Arguments),
     Describe(describe::Arguments),
     Example(example::Arguments),
     Import(import::Arguments),
@@ -41,6 +44,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let done: Result<(), output::Failure> = match Arguments::parse().command {
         Command::Run(arguments) => arguments.run(),
+        Command::Capacity(arguments) => arguments.run(),
         Command::Describe(arguments) => arguments.run(),
         Command::Example(arguments) => arguments.run(),
         Command::Import(arguments) => arguments.run(),

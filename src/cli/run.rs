@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::folder::{Folder, command_line};
 use super::output::{Failure, Output, note, print};
+use crate::analysis::Run;
 use crate::input::Source;
-use crate::report::terminal;
+use crate::report::{run as report, terminal};
 use crate::scenario::{Scenario, folder_of};
 
 /// Simulate a scenario: how long it takes, what it does to the cluster, and why
@@ -12,6 +14,7 @@ use crate::scenario::{Scenario, folder_of};
 #[command(after_help = "\
 Examples:
   brokersim run scenario.json
+  brokersim run scenario.json --out report
   brokersim run scenario.json --json --events events.jsonl
 
 The exit status is 1 if the scenario's `expect` checks fail. A stall by itself is a result, not an error.")]
@@ -24,6 +27,9 @@ pub(super) struct Arguments {
     /// Write each change to a partition to this file, as JSON Lines
     #[arg(long, value_name = "FILE")]
     events: Option<PathBuf>,
+    /// Write a report to this folder: a page with charts, a summary for a ticket, JSON and CSV
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
     /// Use this seed in place of the scenario's
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -42,21 +48,31 @@ pub(super) fn read_scenario(path: &Path, seed: Option<u64>) -> Result<Scenario, 
 impl Arguments {
     pub(super) fn run(self) -> Result<(), Failure> {
         let scenario = read_scenario(&self.scenario, self.seed)?;
-        let result = match self.events {
-            None => scenario.run(),
-            Some(path) => {
-                let mut events = Output::open(Some(&path), &scenario.inputs)?;
-                let result = scenario.run_with_events(|event| {
-                    events.write(&(serde_json::to_string(event).expect("an event has only JSON's types") + "\n"))
-                });
-                events.finish()?;
-                result
-            }
-        };
+        let folder = Folder::open(self.out.as_deref(), &report::CSV_NAMES, &scenario.inputs)?;
+        if let Some((folder, events)) = folder.as_ref().zip(self.events.as_ref()) {
+            folder.check_apart(events)?;
+        }
+        let run = simulate(&scenario, self.events.as_deref())?;
+        let result = run.result();
         print(&if self.json { result.to_json() } else { terminal::run(&result, self.all) })?;
+        if let Some(folder) = folder {
+            let series = run.series();
+            let page = report::page(&result, &series, command_line());
+            folder.save(&page, &result.to_json(), report::csv_files(&result, &series))?;
+        }
         for check in result.checks.iter().filter(|check| !check.passed) {
             note(&format!("check failed: {}: {}", check.name, check.message));
         }
         if result.passed() { Ok(()) } else { Err(Failure::Expectations) }
     }
+}
+
+fn simulate<'a>(scenario: &'a Scenario, events: Option<&Path>) -> Result<Run<'a>, Failure> {
+    let Some(path) = events else { return Ok(Run::of(scenario, None)) };
+    let mut file = Output::open(Some(path), &scenario.inputs)?;
+    let run = Run::with_events(scenario, |event| {
+        file.write(&(serde_json::to_string(event).expect("an event has only JSON's types") + "\n"));
+    });
+    file.finish()?;
+    Ok(run)
 }

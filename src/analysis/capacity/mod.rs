@@ -1,0 +1,1 @@
+//! How full a cluster is, and how many brokers it needs.

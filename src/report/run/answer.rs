@@ -1,0 +1,93 @@
+//! The top of a run's page: safe or not, how long, and what limits it.
+
+use crate::analysis::series::{Gauge, MainLimit, Series};
+use crate::analysis::{BrokerResult, RunResult};
+use crate::finding::{Code, Severity};
+use crate::report::page::{Figure, Tone, Unit, Verdict};
+use crate::scenario::Outcome;
+use crate::units::{Bytes, counted, grouped};
+
+pub(super) fn verdict(result: &RunResult) -> Verdict {
+    let has = |severity| result.findings.iter().any(|finding| finding.severity == severity);
+    let is_harmful = result.findings.iter().any(|finding| {
+        matches!(finding.code, Code::PartitionsOffline | Code::DataLost | Code::DiskFull | Code::WritesRefused)
+    });
+    let (tone, label) = match result.outcome {
+        _ if is_harmful => (Tone::Bad, "Not safe"),
+        Outcome::Stalled => (Tone::Bad, "Stalls"),
+        _ if !result.passed() => (Tone::Bad, "Fails its checks"),
+        Outcome::TimeLimit => (Tone::Warning, "Unfinished"),
+        Outcome::Settled if has(Severity::Error) => (Tone::Bad, "Does not go as planned"),
+        Outcome::Settled if has(Severity::Warning) => (Tone::Warning, "Finishes, with warnings"),
+        Outcome::Settled => (Tone::Good, "Safe, as simulated"),
+    };
+    Verdict { tone, label: label.into(), text: result.verdict.clone() }
+}
+
+pub(super) fn figures(result: &RunResult, series: &Series) -> Vec<Figure> {
+    let skew = &result.leader_skew;
+    let figures = [
+        Some(duration(result)),
+        series.main_limit().map(|limit| main_limit(result, &limit)),
+        copied(result),
+        Some(availability(series)),
+        Some(Figure::new("Peak leader skew", format!("{:.2}", skew.peak), format!("{:.2} at the end", skew.last))),
+        fullest_disk(&result.brokers),
+    ];
+    figures.into_iter().flatten().collect()
+}
+
+fn duration(result: &RunResult) -> Figure {
+    let ended = result.steps.iter().filter(|step| step.end.is_some()).count();
+    let steps = format!("{} of {} ended", grouped(ended), counted(result.steps.len(), "step"));
+    match result.outcome {
+        Outcome::Settled => Figure::new("Takes", result.end, counted(result.steps.len(), "step")),
+        Outcome::Stalled => Figure::new("Takes", "for ever", steps),
+        Outcome::TimeLimit => Figure::new("Takes", format!("over {}", result.end), steps),
+    }
+}
+
+fn main_limit(result: &RunResult, &MainLimit { span, share }: &MainLimit) -> Figure {
+    let (share, broker) = (Unit::Share.show(share), result.brokers[span.broker].id);
+    Figure::new(
+        "Limited by",
+        span.resource,
+        format!("{share} of the time; longest {} on broker {broker}", span.capacity),
+    )
+}
+
+fn copied(result: &RunResult) -> Option<Figure> {
+    let totals = &result.totals;
+    let parts = [
+        (totals.reassignment_bytes, "to new replicas"),
+        (totals.catch_up_bytes, "to catch up"),
+        (totals.log_dir_bytes, "between log directories"),
+    ];
+    let parts: Vec<_> = parts.into_iter().filter(|(bytes, _)| bytes.0 > 0).collect();
+    let detail = match parts.as_slice() {
+        [] => return None,
+        [(_, purpose)] => (*purpose).into(),
+        many => many.iter().map(|(bytes, purpose)| format!("{bytes} {purpose}")).collect::<Vec<_>>().join(", "),
+    };
+    Some(Figure::new("Copied", Bytes::nearest(parts.iter().map(|(bytes, _)| bytes.as_f64()).sum()), detail))
+}
+
+fn availability(series: &Series) -> Figure {
+    let most = |gauge| Unit::Count.show(series.peak(gauge));
+    let detail =
+        format!("{} under min ISR, {} under-replicated", most(Gauge::UnderMinIsr), most(Gauge::UnderReplicated));
+    Figure::new("Partitions, at worst", format!("{} offline", most(Gauge::Offline)), detail)
+}
+
+fn fullest_disk(brokers: &[BrokerResult]) -> Option<Figure> {
+    let share = |broker: &BrokerResult| Some(broker.peak_disk_bytes.as_f64() / broker.disk_capacity?.as_f64());
+    let shares: Option<Vec<f64>> = brokers.iter().map(share).collect();
+    let Some(shares) = shares else {
+        let broker = brokers.iter().rev().max_by_key(|broker| broker.peak_disk_bytes)?;
+        let detail = format!("on broker {}; not every disk's size is stated", broker.id);
+        return (broker.peak_disk_bytes.0 > 0).then(|| Figure::new("Fullest disk", broker.peak_disk_bytes, detail));
+    };
+    let (broker, share) = brokers.iter().zip(shares).rev().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let detail = format!("{} on broker {}", broker.peak_disk_bytes, broker.id);
+    Some(Figure::new("Fullest disk", Unit::Share.show(share), detail))
+}
