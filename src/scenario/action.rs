@@ -98,6 +98,8 @@ pub(crate) struct Rebalance {
     pub planner: Planner,
     pub request: Request,
     pub execution: Execution,
+    /// Whether a preferred election follows the moves.
+    pub elect: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -174,7 +176,7 @@ impl Action {
             Self::Cancel { .. } => "cancel".into(),
             Self::Verify { .. } => "verify".into(),
             Self::WaitInSync => "wait until in sync".into(),
-            Self::Rebalance(Rebalance { planner, request, execution }) => {
+            Self::Rebalance(Rebalance { planner, request, execution, .. }) => {
                 let by = match planner {
                     Planner::Policy(name) => name,
                     Planner::File(_) => "a plan file",
