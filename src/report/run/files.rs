@@ -34,6 +34,11 @@ fn column(gauge: Gauge) -> &'static str {
         Gauge::CatchUpRate => "catch_up_rate",
         Gauge::ReassignmentRate => "reassignment_rate",
         Gauge::BytesToMove => "bytes_left_to_move",
+        Gauge::BusiestNetwork => "busiest_network_share",
+        Gauge::BusiestDisk => "busiest_disk_throughput_share",
+        Gauge::FastestCopyRate => "fastest_broker_copy_rate",
+        Gauge::FastestCopyThrottle => "fastest_broker_throttle",
+        Gauge::FastestCopyCharge => "fastest_broker_throttled_in_sync_rate",
     }
 }
 

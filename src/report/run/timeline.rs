@@ -31,7 +31,8 @@ pub(super) fn sections(result: &RunResult, series: &Series) -> Vec<Section> {
     let marks = starts.map(|(number, start): (usize, _)| Mark { at: start.seconds(), label: number.to_string() });
     let charts = Charts { result, series, end: result.end.seconds(), marks: marks.collect() };
     vec![
-        Section::new("Speed").chart(charts.limits()).chart(charts.bytes_left()).chart(charts.replication()),
+        Section::new("Speed").chart(charts.limits()).chart(charts.bytes_left()),
+        Section::new("Traffic").chart(charts.replication()).chart(charts.throttle()).chart(charts.busiest()),
         charts.availability(),
         Section::new("Leaders").chart(charts.leaders()).chart(charts.skew()),
         Section::new("Disks").chart(charts.disks()),
@@ -85,6 +86,26 @@ impl Charts<'_> {
         ]);
         let chart = self.chart("Replication traffic", Unit::Rate).note("Summed over all brokers.");
         (!lines.is_empty()).then(|| chart.lines(lines.into_iter().map(Line::filled)).draw())
+    }
+
+    fn throttle(&self) -> Option<Chart> {
+        let throttle = Line::steps("throttle", self.series.gauge(Gauge::FastestCopyThrottle), self.end).dashed();
+        let lines = self.gauges(&[
+            ("copying", Gauge::FastestCopyRate),
+            ("in-sync traffic that counts against the throttle", Gauge::FastestCopyCharge),
+        ]);
+        let note = "A throttle is set per broker, so this follows whichever copies fastest. A throttle of 0 is none.";
+        let chart = self.chart("Copying against the throttle", Unit::Rate).note(note);
+        (throttle.peak() > 0.0).then(|| chart.lines(lines.into_iter().map(Line::filled)).lines([throttle]).draw())
+    }
+
+    fn busiest(&self) -> Option<Chart> {
+        let lines = self.gauges(&[("network", Gauge::BusiestNetwork), ("disk throughput", Gauge::BusiestDisk)]);
+        let is_stated = self.result.brokers.iter().all(|broker| broker.disk_throughput.is_some());
+        let unknown = if is_stated { "" } else { " Disks with no stated throughput are left out." };
+        let note = format!("Clients and replication together, on whichever broker is fullest.{unknown}");
+        let chart = self.chart("The busiest broker against its capacity", Unit::Share).note(note);
+        (!lines.is_empty()).then(|| chart.lines(lines).limit("capacity", 1.0).draw())
     }
 
     fn availability(&self) -> Section {
