@@ -67,6 +67,8 @@ pub(crate) struct BrokerRecord {
     pub disk: Vec<(Time, f64)>,
     pub peak_disk: (Time, f64),
     pub peak_by_dir: Vec<f64>,
+    /// The bytes of the replicas that were taken from it.
+    pub deleted_bytes: f64,
     /// When consumers first asked for more than its network, and how much.
     pub consumers_overload: Option<(Time, f64)>,
 }
@@ -199,6 +201,7 @@ impl Simulation {
             Gauge::CatchUpRate => lanes.rate(CopyKind::CatchUp),
             Gauge::ReassignmentRate => lanes.rate(CopyKind::Reassignment),
             Gauge::BytesToMove => record.bytes_left_to_move(),
+            Gauge::MoveGrowthRate => record.weight_to_move * self.load.factor,
             Gauge::BusiestNetwork => record.busiest[0],
             Gauge::BusiestDisk => record.busiest[1],
             Gauge::FastestCopyRate => record.fastest_copy[0],
