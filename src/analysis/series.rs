@@ -134,7 +134,7 @@ impl Series {
             let (from, left) = (point.from.seconds(), Gauge::BytesToMove as usize);
             points.extend(points.last().map(|&(then, before)| (from, (before + slope * (from - then)).max(0.0))));
             points.extend([(from, point.peak[left]), (point.to.seconds(), point.last[left])]);
-            slope = -point.last[Gauge::ReassignmentRate as usize];
+            slope = point.last[Gauge::MoveGrowthRate as usize] - point.last[Gauge::ReassignmentRate as usize];
         }
         points
     }

@@ -34,6 +34,7 @@ fn column(gauge: Gauge) -> &'static str {
         Gauge::CatchUpRate => "catch_up_rate",
         Gauge::ReassignmentRate => "reassignment_rate",
         Gauge::BytesToMove => "bytes_left_to_move",
+        Gauge::MoveGrowthRate => "move_growth_rate",
         Gauge::BusiestNetwork => "busiest_network_share",
         Gauge::BusiestDisk => "busiest_disk_throughput_share",
         Gauge::FastestCopyRate => "fastest_broker_copy_rate",
