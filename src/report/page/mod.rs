@@ -10,6 +10,7 @@ mod csv;
 mod html;
 mod markdown;
 mod table;
+mod text;
 
 pub(crate) use chart::{Bars, Chart, Line, Lines, Mark, Matrix, Scatter, Span, Strip, Unit};
 pub(crate) use csv::{Csv, Field};

@@ -40,11 +40,7 @@ fn change(title: &str, unit: Unit, brokers: &[BrokerResult], of: fn(&BrokerResul
         return Some(Bars::new(title, unit, &["before", "after"]).rows(brokers.iter().map(row)).draw());
     }
     let count = brokers.len() as f64;
-    let ranked = |name: &str, moment: usize| {
-        let mut values: Vec<f64> = brokers.iter().map(|broker| of(broker)[moment]).collect();
-        values.sort_by(|a, b| b.total_cmp(a));
-        Line::steps(name, (0..).map(f64::from).zip(values), count)
-    };
+    let ranked = |name, moment: usize| Line::ranked(name, brokers.iter().map(|broker| of(broker)[moment]).collect());
     let chart = Lines::over(title, "brokers, from most to least", Unit::Count, count, unit);
     Some(chart.note("A flat line is even.").lines([ranked("before", 0).filled(), ranked("after", 1)]).draw())
 }

@@ -45,6 +45,13 @@ impl Line {
         Self::straight(name, points)
     }
 
+    /// One step for each value, from the highest to the lowest.
+    pub fn ranked(name: impl Into<String>, mut values: Vec<f64>) -> Self {
+        values.sort_by(|a, b| b.total_cmp(a));
+        let end = values.len() as f64;
+        Self::steps(name, (0..).map(f64::from).zip(values), end)
+    }
+
     /// Shades the area under it.
     pub fn filled(self) -> Self {
         Self { style: Style::Filled, ..self }

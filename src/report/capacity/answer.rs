@@ -1,0 +1,70 @@
+//! The top of a capacity plan.
+
+use super::words;
+use crate::analysis::capacity::{Answer, Capacity, Condition, Resource, in_days};
+use crate::report::page::{Figure, Tone, Unit, Verdict};
+use crate::units::{Time, grouped};
+
+pub(super) fn verdict(capacity: &Capacity) -> Verdict {
+    let (tone, label) = match capacity.answer {
+        Answer::OverCapacity => (Tone::Bad, "Over capacity"),
+        Answer::DoesNotSurvive => (Tone::Bad, "Does not survive a loss"),
+        Answer::MissesTargets => (Tone::Warning, "Misses the targets"),
+        Answer::Unknown => (Tone::Neutral, "Partly unknown"),
+        Answer::MeetsTargets => (Tone::Good, "Meets the targets"),
+    };
+    Verdict { tone, label: label.into(), text: capacity.verdict.clone() }
+}
+
+pub(super) fn figures(capacity: &Capacity) -> Vec<Figure> {
+    let first = capacity.limits.first().and_then(|limit| Some((limit.full.factor?, limit.resource)));
+    let dated = capacity.limits.iter().filter_map(|limit| Some((limit.full.after?, limit.resource)));
+    let best = capacity.best_sizing();
+    let of_type = |name: &str| if capacity.sizing.len() > 1 { format!(", of type {name}") } else { String::new() };
+    let figures = [
+        fullest(capacity),
+        first.map(|(factor, resource)| {
+            Figure::new("Room for traffic", words::change(factor), format!("until the {resource} is full"))
+        }),
+        dated.min_by_key(|&(after, _)| after).map(|(after, resource)| {
+            Figure::new(
+                "First limit in",
+                if after == Time::ZERO { "no time".into() } else { in_days(after) },
+                resource.to_string(),
+            )
+        }),
+        best.map(|(sizing, fit)| {
+            let present = if capacity.proposed_type.is_some() {
+                String::new()
+            } else {
+                format!("; it has {}", grouped(capacity.brokers))
+            };
+            Figure::new(
+                "Brokers needed",
+                grouped(fit.brokers),
+                format!("at the least{}{present}", of_type(&sizing.broker_type)),
+            )
+        }),
+        best.and_then(|(_, fit)| {
+            let scope = if fit.monthly_cost.cross_rack.is_some() { "with cross-rack traffic" } else { "brokers only" };
+            Some(Figure::new("They cost a month", words::money(fit.monthly_cost.total?), scope))
+        }),
+        Some(Figure::new(
+            "Rolling restart",
+            words::duration(&capacity.durations.rolling_restart),
+            format!("a rebuild: {}", words::duration(&capacity.durations.rebuild)),
+        )),
+    ];
+    figures.into_iter().flatten().collect()
+}
+
+/// With no broker lost, among the capacities that are stated.
+fn fullest(capacity: &Capacity) -> Option<Figure> {
+    let usage =
+        capacity.conditions.iter().rfind(|usage| matches!(usage.condition, Condition::Now | Condition::Peak))?;
+    let stated = Resource::ALL.into_iter().rev().filter(|resource| !capacity.unknown.contains(resource));
+    let shares = stated.filter_map(|resource| Some((usage.fullest[resource].reading.share?, resource)));
+    let (share, resource) = shares.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let detail = format!("broker {}'s {resource}", usage.fullest[resource].broker);
+    Some(Figure::new(format!("Fullest {}", words::condition(usage.condition)), Unit::Share.show(share), detail))
+}
