@@ -4,6 +4,7 @@ mod checks;
 mod events;
 mod findings;
 mod result;
+pub(crate) mod study;
 mod summary;
 
 pub use checks::Check;

@@ -1,11 +1,15 @@
 //! The command line: one small file for each command.
 
+mod compare;
 mod describe;
 mod example;
 mod import;
 mod output;
 mod plan;
+mod risk;
 mod run;
+mod sweep;
+mod throttle;
 
 use std::process::ExitCode;
 
@@ -36,6 +40,10 @@ enum Command {
     Example(example::Arguments),
     Import(import::Arguments),
     Plan(plan::Arguments),
+    Compare(compare::Arguments),
+    Sweep(sweep::Arguments),
+    Throttle(throttle::Arguments),
+    Risk(risk::Arguments),
 }
 
 /// Runs the `brokersim` program with the arguments of this process.
@@ -46,6 +54,10 @@ pub fn main() -> ExitCode {
         Command::Example(arguments) => arguments.run(),
         Command::Import(arguments) => arguments.run(),
         Command::Plan(arguments) => arguments.run(),
+        Command::Compare(arguments) => arguments.run(),
+        Command::Sweep(arguments) => arguments.run(),
+        Command::Throttle(arguments) => arguments.run(),
+        Command::Risk(arguments) => arguments.run(),
     };
     done.map_or_else(output::Failure::report, |()| ExitCode::SUCCESS)
 }

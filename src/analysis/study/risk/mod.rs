@@ -1,0 +1,217 @@
+//! Tries the loss of each broker, and of each rack, at moments throughout a scenario.
+//!
+//! A loss is a `crash` step added to the scenario, whose other steps go on as written. The run up
+//! to each moment is made once, and copied for every loss.
+
+mod damage;
+mod moments;
+mod replay;
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+pub(crate) use damage::Damage;
+
+use super::{Heading, Progress, check_size};
+use crate::analysis::{Run, RunResult};
+use crate::cluster::{BrokerId, BrokerIndex, Cluster};
+use crate::engine::Simulation;
+use crate::input::Problem;
+use crate::scenario::{Action, Scenario, Start, Step};
+use crate::units::{Time, counted, grouped};
+use damage::Watch;
+
+/// Unless the user says otherwise there are this many moments, or fewer to stay near `USUAL_RUNS`.
+const USUAL_MOMENTS: std::ops::RangeInclusive<usize> = 3..=20;
+const USUAL_RUNS: usize = 2000;
+
+/// What to try. With neither brokers nor racks named, all of both.
+pub(crate) struct Scope {
+    pub brokers: Vec<BrokerId>,
+    pub racks: Vec<String>,
+    pub moments: Option<usize>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Risk {
+    #[serde(flatten)]
+    pub heading: Heading,
+    #[serde(rename = "moments_s")]
+    pub moments: Vec<Time>,
+    /// How many losses were simulated.
+    pub trials: usize,
+    pub without_loss: Damage,
+    /// Each broker and rack at its worst moment, the worst first.
+    pub losses: Vec<Loss>,
+    /// For each moment, the worst that the loss of any broker does, and of any rack.
+    pub by_moment: Vec<Moment>,
+    /// The run of the first of `losses`.
+    pub worst_run: RunResult,
+}
+
+/// What is lost, as a `crash` step names it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Target {
+    Broker(BrokerId),
+    Rack(String),
+}
+
+#[derive(Clone, Serialize)]
+pub(crate) struct Loss {
+    #[serde(flatten)]
+    pub target: Target,
+    #[serde(rename = "at_s")]
+    pub at: Time,
+    #[serde(flatten)]
+    pub damage: Damage,
+    #[serde(skip)]
+    brokers: Vec<BrokerIndex>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Moment {
+    #[serde(rename = "at_s")]
+    pub at: Time,
+    pub broker: Option<Loss>,
+    pub rack: Option<Loss>,
+}
+
+impl Risk {
+    pub fn of(scenario: &Scenario, scope: &Scope, progress: &dyn Progress) -> Result<Self, Problem> {
+        let targets = targets(&scenario.cluster, scope)?;
+        let usual = (USUAL_RUNS / targets.len()).clamp(*USUAL_MOMENTS.start(), *USUAL_MOMENTS.end());
+        let count = scope.moments.unwrap_or(usual);
+        check_size(count.saturating_mul(targets.len()), "use fewer --moments, or name --brokers or --racks")?;
+        let unharmed = Run::of(scenario, None);
+        let moments = moments::choose(&unharmed, count);
+        progress.expect(moments.len() * targets.len());
+        let (mut worst, mut by_moment, mut trials) = (vec![None; targets.len()], Vec::new(), 0);
+        let mut watch = Watch::new(Simulation::new(scenario), scenario.until);
+        let without_loss = watch.clone().finish();
+        for &at in &moments {
+            watch.advance_to_just_before(at);
+            let losses: Vec<Option<Loss>> =
+                targets.par_iter().map(|target| lose(&watch, target, at, progress)).collect();
+            trials += losses.iter().flatten().count();
+            let worst_of =
+                |racks| losses.iter().flatten().filter(|loss| loss.is_rack() == racks).cloned().reduce(Loss::worse);
+            by_moment.push(Moment { at, broker: worst_of(false), rack: worst_of(true) });
+            for (worst, loss) in worst.iter_mut().zip(losses) {
+                *worst = worst.take().into_iter().chain(loss).reduce(Loss::worse);
+            }
+        }
+        let mut losses: Vec<Loss> = worst.into_iter().flatten().collect();
+        losses.sort_by_key(|loss| std::cmp::Reverse(loss.damage.gravity()));
+        let first = losses.first().ok_or_else(|| {
+            Problem::new("none of these brokers runs at any of the moments", "name a broker that runs, or start one")
+        })?;
+        let mut replayed = Scenario { expect: None, ..scenario.clone() };
+        replayed.steps.push(crash(&first.brokers, first.at));
+        let notes = notes(scenario, &moments, trials, &without_loss);
+        let heading = Heading::new(&unharmed.result(), verdict(&losses, &without_loss), notes);
+        Ok(Self { heading, moments, trials, without_loss, worst_run: replayed.run(), losses, by_moment })
+    }
+}
+
+impl Loss {
+    pub fn is_rack(&self) -> bool {
+        matches!(self.target, Target::Rack(_))
+    }
+
+    /// Of two as bad, this one.
+    fn worse(self, other: Self) -> Self {
+        if other.damage.gravity() > self.damage.gravity() { other } else { self }
+    }
+}
+
+impl std::fmt::Display for Target {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Broker(id) => write!(f, "broker {id}"),
+            Self::Rack(name) => write!(f, "rack {name}"),
+        }
+    }
+}
+
+fn targets(cluster: &Cluster, scope: &Scope) -> Result<Vec<(Target, Vec<BrokerIndex>)>, Problem> {
+    let mut racks: BTreeMap<&String, Vec<BrokerIndex>> = BTreeMap::new();
+    for (index, broker) in cluster.broker_indexes().zip(&cluster.brokers) {
+        broker.rack.iter().for_each(|rack| racks.entry(rack).or_default().push(index));
+    }
+    if let Some(unknown) = scope.racks.iter().find(|rack| !racks.contains_key(rack)) {
+        let remedy = match racks.is_empty() {
+            true => "give the brokers a `rack` in the cluster file".into(),
+            false => format!("the racks are {}", crate::units::listed(racks.keys())),
+        };
+        return Err(Problem::new(format!("unknown rack `{unknown}`"), remedy));
+    }
+    let named = scope.brokers.iter().map(|&id| cluster.find_broker(id)).collect::<Result<Vec<_>, _>>()?;
+    let all = scope.brokers.is_empty() && scope.racks.is_empty();
+    // Losing the only rack is losing the cluster.
+    let several = racks.len() > 1;
+    racks.retain(|rack, _| all && several || scope.racks.contains(rack));
+    let brokers = cluster.broker_indexes().filter(|broker| all || named.contains(broker));
+    let brokers = brokers.map(|broker| (Target::Broker(cluster.broker(broker).id), vec![broker]));
+    Ok(brokers.chain(racks.into_iter().map(|(rack, brokers)| (Target::Rack(rack.clone()), brokers))).collect())
+}
+
+fn crash(brokers: &[BrokerIndex], at: Time) -> Step {
+    Step { start: Start::At(at), note: None, action: Action::Crash(brokers.to_vec()) }
+}
+
+/// `None` if the target is not running then.
+fn lose(
+    before: &Watch,
+    (target, brokers): &(Target, Vec<BrokerIndex>),
+    at: Time,
+    progress: &dyn Progress,
+) -> Option<Loss> {
+    let damage = before.clone().finish_with(&crash(brokers, at));
+    progress.run_ended();
+    Some(Loss { target: target.clone(), at, damage: damage?, brokers: brokers.clone() })
+}
+
+fn verdict(losses: &[Loss], without_loss: &Damage) -> String {
+    let sentence = |(racks, kind): (bool, &str)| {
+        let of_kind: Vec<&Loss> = losses.iter().filter(|loss| loss.is_rack() == racks).collect();
+        let worst = of_kind.first()?;
+        let harm = match (worst.damage.harms(), worst.damage.delays()) {
+            (harms, delays) if harms.is_empty() && delays.is_empty() => {
+                return Some(format!("The loss of any {kind} that was tried does no harm beyond the failover."));
+            }
+            (harms, delays) if harms.is_empty() => {
+                format!("no partition stays offline or under min ISR, but {}", crate::units::listed(delays))
+            }
+            (harms, delays) => crate::units::listed(harms.into_iter().chain(delays)),
+        };
+        Some(format!("The worst {kind} to lose is {}, at {}: {harm}.", worst.target, worst.at))
+    };
+    let already = Some(without_loss.harms()).filter(|harms| !harms.is_empty());
+    let already = already.map(|harms| format!("Even with no loss, {}.", crate::units::listed(harms)));
+    [(false, "broker"), (true, "rack")].into_iter().filter_map(sentence).chain(already).collect::<Vec<_>>().join(" ")
+}
+
+fn notes(scenario: &Scenario, moments: &[Time], trials: usize, without_loss: &Damage) -> Vec<String> {
+    let mut notes = vec![
+        format!(
+            "Losses tried: {}, at {} from 0s to {}. A worse moment may lie between two of them.",
+            grouped(trials),
+            counted(moments.len(), "moment"),
+            moments.last().copied().unwrap_or_default()
+        ),
+        "A lost broker's partitions are offline until the controller notices the crash. That failover is not counted; what remains after it is.".into(),
+    ];
+    let restarts = |step: &Step| matches!(step.action, Action::Start { .. } | Action::RollingRestart(_));
+    if scenario.steps.iter().any(restarts) {
+        notes.push("A lost broker stays down unless one of the scenario's own steps starts it.".into());
+    }
+    notes.extend(
+        Some(without_loss.delays())
+            .filter(|delays| !delays.is_empty())
+            .map(|delays| format!("Even with no loss, {}.", crate::units::listed(delays))),
+    );
+    notes
+}

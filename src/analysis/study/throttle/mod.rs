@@ -1,0 +1,218 @@
+//! Finds by simulation the throttles between which a scenario's moves both finish and do no harm.
+//!
+//! Each search is a bisection. It takes a higher rate never to finish later, and below the highest
+//! safe rate that a descent by halves finds, it does not look further.
+
+mod trial;
+mod verdict;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+pub(crate) use trial::{Bound, Trial};
+pub(crate) use verdict::exactly;
+
+use super::{Heading, Progress};
+use crate::input::Problem;
+use crate::scenario::{Action, Scenario};
+use crate::units::{Rate, Time};
+use trial::Bench;
+
+/// Moves converge if they end within this.
+const CONVERGENCE: Time = Time::DAY.times(30);
+
+/// Kafka's throttle is a whole number of bytes a second, above zero.
+const LOWEST: f64 = 1.0;
+
+/// A search ends when a rate that qualifies and one that does not are within this ratio.
+const PRECISION: f64 = 1.0025;
+
+/// The descent halves the rate this often, and then tries the lowest.
+const HALVINGS: usize = 14;
+
+const CURVE_POINTS: usize = 12;
+
+/// About what the three searches and the curve take.
+const USUAL_RUNS: usize = 56;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Demands {
+    pub deadline: Option<Time>,
+    /// The percentage of each network and disk that must stay unused.
+    pub headroom: f64,
+}
+
+#[derive(Serialize)]
+pub(crate) struct ThrottleSearch {
+    #[serde(flatten)]
+    pub heading: Heading,
+    #[serde(rename = "deadline_s")]
+    pub deadline: Option<Time>,
+    #[serde(rename = "headroom_percent")]
+    pub headroom: f64,
+    pub lowest_converging: Option<Rate>,
+    pub lowest_for_deadline: Option<Rate>,
+    pub highest_safe: Option<Rate>,
+    pub unthrottled_safe: bool,
+    /// The run at each of those rates, and what binds there.
+    pub answers: Answers,
+    pub unthrottled: Trial,
+    /// Runs at rates between the lowest that converges and the highest that makes a difference.
+    pub curve: Vec<Trial>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Answers {
+    pub lowest_converging: Answer,
+    /// `None` without a deadline.
+    pub lowest_for_deadline: Option<Answer>,
+    pub highest_safe: Answer,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Answer {
+    /// `None` if no rate qualifies.
+    pub run: Option<Trial>,
+    /// What keeps the rate from being lower, or higher, or from existing.
+    pub bound_by: Option<Bound>,
+    pub reason: String,
+}
+
+/// Where qualifying rates end.
+struct Edge {
+    /// The last that qualifies.
+    inside: Option<Trial>,
+    /// The first that does not.
+    outside: Option<Trial>,
+}
+
+impl ThrottleSearch {
+    pub fn of(scenario: &Scenario, demands: Demands, progress: &dyn Progress) -> Result<Self, Problem> {
+        check_moves(scenario)?;
+        progress.expect(USUAL_RUNS);
+        let bench = Bench::new(scenario, demands, progress);
+        let (unthrottled, typical) = bench.unthrottled()?;
+        let ends_by = |limit| lowest(&bench, limit);
+        let ((converging, for_deadline), safe) = rayon::join(
+            || rayon::join(|| ends_by(CONVERGENCE), || demands.deadline.map(ends_by)),
+            || highest_safe(&bench),
+        );
+        let curve = curve(&bench, &converging);
+        let answers = Answers {
+            lowest_converging: verdict::lowest(converging, CONVERGENCE, &typical),
+            lowest_for_deadline: for_deadline
+                .zip(demands.deadline)
+                .map(|(edge, by)| verdict::lowest(edge, by, &typical)),
+            highest_safe: verdict::highest(safe, demands.headroom),
+        };
+        let (verdict, notes) = (verdict::overall(&answers, &unthrottled, demands), verdict::notes(scenario));
+        Ok(Self {
+            heading: Heading::new(&typical, verdict, notes),
+            deadline: demands.deadline,
+            headroom: demands.headroom,
+            lowest_converging: answers.lowest_converging.rate(),
+            lowest_for_deadline: answers.lowest_for_deadline.as_ref().and_then(Answer::rate),
+            highest_safe: answers.highest_safe.rate(),
+            unthrottled_safe: unthrottled.safe,
+            answers,
+            unthrottled,
+            curve,
+        })
+    }
+
+    /// Each answer, with its question in a few words.
+    pub fn questions(&self) -> Vec<(String, &Answer)> {
+        let for_deadline = self.deadline.zip(self.answers.lowest_for_deadline.as_ref());
+        [(format!("Lowest that ends in {CONVERGENCE}"), &self.answers.lowest_converging)]
+            .into_iter()
+            .chain(for_deadline.map(|(deadline, answer)| (format!("Lowest that ends in {deadline}"), answer)))
+            .chain([(format!("Highest with {}% headroom", self.headroom), &self.answers.highest_safe)])
+            .collect()
+    }
+}
+
+impl Answer {
+    pub fn rate(&self) -> Option<Rate> {
+        self.run.as_ref()?.rate
+    }
+}
+
+fn check_moves(scenario: &Scenario) -> Result<(), Problem> {
+    let under_way = scenario.cluster.partitions.iter().any(|partition| partition.state.moving);
+    let takes_rate = |action: &Action| match action {
+        Action::Throttle(_) => under_way,
+        _ => matches!(action, Action::Reassign { .. } | Action::Rebalance(_)),
+    };
+    if scenario.steps.iter().any(|step| takes_rate(&step.action)) {
+        return Ok(());
+    }
+    let remedy = match under_way {
+        true => r#"to search for the moves that are under way, add the step {"throttle": {"rate": "50 MB/s"}}"#,
+        false => "add a `rebalance`, `decommission` or `reassign` step",
+    };
+    Err(Problem::new("no step moves replicas", remedy).under("steps"))
+}
+
+fn lowest(bench: &Bench, limit: Time) -> Edge {
+    let qualifies = |trial: &Trial| trial.end.is_some_and(|end| end <= limit);
+    let run = |rate| bench.run(rate, limit);
+    let top = run(bench.top_rate());
+    if !qualifies(&top) {
+        return Edge { inside: None, outside: Some(top) };
+    }
+    match run(LOWEST) {
+        bottom if qualifies(&bottom) => Edge { inside: Some(bottom), outside: None },
+        bottom => bisect(top, bottom, run, qualifies),
+    }
+}
+
+/// Comes from above, since under a daily curve a slow move may meet a peak that a fast one avoids.
+fn highest_safe(bench: &Bench) -> Edge {
+    let run = |rate| bench.run(rate, CONVERGENCE);
+    let halves = std::iter::successors(Some(bench.top_rate()), |rate| Some(rate / 2.0)).take(HALVINGS).map(rounded);
+    let mut outside = None;
+    for trial in halves.filter(|&rate| rate > LOWEST).chain([LOWEST]).map(run) {
+        match (trial.safe, outside) {
+            (true, Some(unsafe_trial)) => return bisect(trial, unsafe_trial, run, |trial| trial.safe),
+            (true, None) => return Edge { inside: Some(trial), outside: None },
+            (false, _) => outside = Some(trial),
+        }
+    }
+    Edge { inside: None, outside }
+}
+
+fn bisect(
+    mut inside: Trial,
+    mut outside: Trial,
+    run: impl Fn(f64) -> Trial,
+    qualifies: impl Fn(&Trial) -> bool,
+) -> Edge {
+    loop {
+        let [one, other] = [&inside, &outside].map(|trial| trial.rate.map_or(LOWEST, |rate| rate.0));
+        let middle = rounded((one * other).sqrt());
+        if one.max(other) <= one.min(other) * PRECISION || middle == one || middle == other {
+            return Edge { inside: Some(inside), outside: Some(outside) };
+        }
+        let trial = run(middle);
+        if qualifies(&trial) { inside = trial } else { outside = trial }
+    }
+}
+
+fn curve(bench: &Bench, converging: &Edge) -> Vec<Trial> {
+    let Some(from) = converging.inside.as_ref().and_then(|trial| trial.rate) else { return Vec::new() };
+    let (top, steps) = (bench.top_rate(), (CURVE_POINTS - 1) as f64);
+    let from = from.0.max(top / 10_000.0);
+    let mut rates: Vec<f64> =
+        (0..CURVE_POINTS).map(|point| rounded(from * libm::pow(top / from, point as f64 / steps))).collect();
+    rates.dedup();
+    rates.par_iter().map(|&rate| bench.run(rate, CONVERGENCE)).collect()
+}
+
+/// A whole number of four significant digits, so that the rate shown is the rate that was tried.
+fn rounded(rate: f64) -> f64 {
+    let mut unit = 1.0;
+    while rate / unit >= 10_000.0 {
+        unit *= 10.0;
+    }
+    ((rate / unit).round() * unit).max(LOWEST)
+}

@@ -1,0 +1,162 @@
+//! One run at one throttle: when it ends, what set its speed, and how near it came to harm.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{CONVERGENCE, Demands, rounded};
+use crate::analysis::study::{Progress, refusals};
+use crate::analysis::{Run, RunResult};
+use crate::cluster::{BrokerId, Cluster};
+use crate::engine::{Limit, Resource};
+use crate::input::Problem;
+use crate::scenario::{Action, Outcome, Scenario, Throttle};
+use crate::units::{Rate, Time};
+
+/// A run goes on this long past the time in question: it may learn only later that it had ended.
+const GRACE: Time = Time::SECOND.times(3600);
+
+/// What a `throttle` step sets in the run without a throttle.
+const NO_LIMIT: Rate = Rate(1e13);
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Trial {
+    /// `None` is no throttle.
+    pub rate: Option<Rate>,
+    /// `None` if it does not end in the time that was simulated.
+    #[serde(rename = "end_s")]
+    pub end: Option<Time>,
+    /// Whether it leaves the headroom, and starves no in-sync replica.
+    pub safe: bool,
+    /// The highest use of any network or disk at any time, as a part of its capacity.
+    pub peak_utilisation: f64,
+    /// Whose that was.
+    pub busiest: Bound,
+    /// Where in-sync traffic first got less than it needs: followers fell behind, or producers were held back.
+    pub starved_by: Option<Bound>,
+    /// What held the slowest copy back for longest.
+    pub slowest: Option<Bound>,
+}
+
+/// One broker's resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub(crate) struct Bound {
+    pub broker: BrokerId,
+    pub resource: Resource,
+    /// Whether its capacity is the default, which the cluster file does not state.
+    pub assumed: bool,
+}
+
+impl Bound {
+    fn new(cluster: &Cluster, Limit { resource, broker }: Limit) -> Self {
+        let broker = cluster.broker(broker);
+        let is_network = matches!(resource, Resource::NetworkIn | Resource::NetworkOut);
+        Self { broker: broker.id, resource, assumed: is_network && broker.stated_network.is_none() }
+    }
+}
+
+impl std::fmt::Display for Bound {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "broker {}'s {}{}", self.broker, self.resource, if self.assumed { " (assumed)" } else { "" })
+    }
+}
+
+/// Runs one scenario at any throttle.
+pub(super) struct Bench<'a> {
+    scenario: &'a Scenario,
+    demands: Demands,
+    progress: &'a dyn Progress,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(scenario: &'a Scenario, demands: Demands, progress: &'a dyn Progress) -> Self {
+        Self { scenario, demands, progress }
+    }
+
+    /// A rate at which the throttle holds nothing back. One yields a little less than its rate.
+    pub fn top_rate(&self) -> f64 {
+        rounded(2.0 * self.scenario.cluster.brokers.iter().map(|broker| broker.network().0).fold(0.0, f64::max))
+    }
+
+    /// Simulates far enough to tell whether the run ends by `limit`.
+    pub fn run(&self, rate: f64, limit: Time) -> Trial {
+        let rate = Some(Rate(rate));
+        self.judge(&Run::of(&self.variant(rate, limit), None), rate)
+    }
+
+    /// It is an error if a step that moves replicas is refused, since then any rate would do.
+    pub fn unthrottled(&self) -> Result<(Trial, RunResult), Problem> {
+        let variant = self.variant(None, CONVERGENCE.max(self.demands.deadline.unwrap_or_default()));
+        let run = Run::of(&variant, None);
+        if let Some((step, problem)) = self.refused_move(&run) {
+            let cause = format!("this step is refused, so there is nothing to throttle: {}", problem.cause);
+            return Err(Problem::new(cause, &problem.remedy).under(format!("steps/{step}")));
+        }
+        Ok((self.judge(&run, None), run.result()))
+    }
+
+    fn refused_move<'r>(&self, run: &'r Run) -> Option<(usize, &'r Problem)> {
+        let moves =
+            |step: usize| matches!(self.scenario.steps[step].action, Action::Reassign { .. } | Action::Rebalance(_));
+        refusals(&run.simulation).find(|&(step, _)| moves(step))
+    }
+
+    fn variant(&self, rate: Option<Rate>, limit: Time) -> Scenario {
+        let mut variant = Scenario { until: Some(limit + GRACE), ..self.scenario.clone() };
+        for step in &mut variant.steps {
+            if let Action::Throttle(throttle) = &mut step.action {
+                *throttle = Throttle::Fixed(rate.unwrap_or(NO_LIMIT));
+            } else if let Some(execution) = step.action.execution_mut() {
+                execution.throttle = rate.map(Throttle::Fixed);
+            }
+        }
+        variant
+    }
+
+    fn judge(&self, run: &Run, rate: Option<Rate>) -> Trial {
+        let (record, bound) = (run.simulation.record(), |limit| Bound::new(run.cluster(), limit));
+        let (peak_utilisation, busiest) = busiest(run);
+        let starved_by = record.first_starved.or(record.first_held_back).map(|(_, binding)| bound(binding.limit));
+        self.progress.run_ended();
+        Trial {
+            rate,
+            end: (run.outcome == Outcome::Settled && self.refused_move(run).is_none()).then(|| run.end()),
+            safe: starved_by.is_none() && peak_utilisation <= 1.0 - self.demands.headroom / 100.0 + 1e-9,
+            peak_utilisation,
+            busiest: bound(busiest),
+            starved_by,
+            slowest: slowest(run).map(bound),
+        }
+    }
+}
+
+/// The network or disk that came nearest to full. Of several as near, the first.
+fn busiest(run: &Run) -> (f64, Limit) {
+    let cluster = run.cluster();
+    let mut busiest = (0.0, Limit { resource: Resource::NetworkIn, broker: 0 });
+    for (broker, record) in cluster.broker_indexes().zip(&run.simulation.record().brokers) {
+        let (network, disk) = (Some(cluster.broker(broker).network()), cluster.broker(broker).disk_throughput);
+        let capacities = [(Resource::NetworkIn, network), (Resource::NetworkOut, network), (Resource::Disk, disk)];
+        for ((resource, capacity), peak) in capacities.into_iter().zip(record.peak_rates) {
+            let used = capacity.map_or(0.0, |capacity| peak / capacity.0);
+            if used > busiest.0 {
+                busiest = (used, Limit { resource, broker });
+            }
+        }
+    }
+    busiest
+}
+
+fn slowest(run: &Run) -> Option<Limit> {
+    if let Some(copies) =
+        run.diagnosis.iter().flat_map(|diagnosis| &diagnosis.slow).find(|one| one.getting <= one.written)
+    {
+        return Some(copies.binding.limit);
+    }
+    let mut bound_for: BTreeMap<Limit, Time> = BTreeMap::new();
+    for (from, to, binding) in run.simulation.record().move_limits.spans(Time::ZERO, run.end()) {
+        let total = bound_for.entry(binding.limit).or_default();
+        *total = *total + (to - from);
+    }
+    bound_for.into_iter().max_by_key(|&(_, total)| total).map(|(limit, _)| limit)
+}

@@ -1,0 +1,111 @@
+//! What the searches found, in sentences.
+
+use super::{Answer, Answers, CONVERGENCE, Demands, Edge, Trial};
+use crate::analysis::RunResult;
+use crate::scenario::{Action, Outcome, Scenario, Throttle};
+use crate::units::{Rate, Time};
+
+/// A rate with all its digits, where three could put it on the wrong side of a limit.
+pub(crate) fn exactly(rate: Rate) -> String {
+    let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
+    let (size, unit) = units.into_iter().find(|&(size, _)| rate.0 >= size).unwrap_or((1.0, "B"));
+    format!("{} {unit}/s", rate.0 / size)
+}
+
+pub(super) fn lowest(edge: Edge, limit: Time, unthrottled: &RunResult) -> Answer {
+    let bound_by = edge.outside.as_ref().and_then(|trial| trial.slowest);
+    let reason = match (&edge.inside, &edge.outside, bound_by) {
+        (Some(_), None, _) => {
+            "Any rate will do. However low it is, Kafka lets one fetch response through in each quota window.".into()
+        }
+        (Some(_), _, Some(bound)) => format!("Any lower, and {bound} leaves too little to end in {limit}."),
+        (Some(_), _, None) => format!("Any lower, and the run does not end in {limit}."),
+        (None, _, Some(bound)) if unthrottled.outcome == Outcome::Settled => {
+            format!("With no throttle it takes {}. The limit is {bound}.", unthrottled.end)
+        }
+        (None, ..) => format!("With no throttle: {}", unthrottled.verdict),
+    };
+    Answer { run: edge.inside, bound_by, reason }
+}
+
+pub(super) fn highest(edge: Edge, headroom: f64) -> Answer {
+    let bound_by = edge.outside.as_ref().map(|trial| trial.starved_by.unwrap_or(trial.busiest));
+    let harm = |trial: &Trial| match trial.starved_by {
+        Some(bound) => format!("in-sync replicas are starved on {bound}"),
+        None => format!("{} is more than {}% full", trial.busiest, 100.0 - headroom),
+    };
+    let reason = match (&edge.inside, &edge.outside) {
+        (Some(_), Some(trial)) => format!("Any higher, and {}.", harm(trial)),
+        (None, Some(trial)) => format!(
+            "Even at the lowest rate {}. The cause is the steady load, or catching up that no throttle covers.",
+            harm(trial)
+        ),
+        (_, None) => "Every rate is safe. This is the highest that was tried, twice the fastest network.".into(),
+    };
+    Answer { run: edge.inside, bound_by, reason }
+}
+
+pub(super) fn overall(answers: &Answers, unthrottled: &Trial, demands: Demands) -> String {
+    let limit = demands.deadline.unwrap_or(CONVERGENCE);
+    let floor = answers.lowest_for_deadline.as_ref().unwrap_or(&answers.lowest_converging);
+    let ceiling = &answers.highest_safe;
+    let takes = |answer: &Answer| match answer.run.as_ref().and_then(|trial| trial.end) {
+        Some(end) => format!("takes {end}"),
+        None => format!("does not end in {CONVERGENCE}"),
+    };
+    let mut verdict = match (floor.rate(), ceiling.rate()) {
+        (None, _) => format!("No throttle ends in {limit}. {}", floor.reason),
+        (Some(low), _) if unthrottled.safe => {
+            let end = unthrottled.end.map(|end| format!(", and takes {end}")).unwrap_or_default();
+            format!(
+                "No throttle is needed: the move is safe without one{end}. If you set one, use at least {}.",
+                exactly(low)
+            )
+        }
+        (Some(low), None) => {
+            format!("No throttle is safe, and it takes {} to end in {limit}. {}", exactly(low), ceiling.reason)
+        }
+        (Some(low), Some(high)) if low > high => format!(
+            "No throttle is both safe and fast enough: it takes {} to end in {limit}, and the highest safe one, {}, {}.",
+            exactly(low),
+            exactly(high),
+            takes(ceiling)
+        ),
+        (Some(low), Some(high)) => format!(
+            "Use a throttle from {}, which {}, to {}, which {}.",
+            exactly(low),
+            takes(floor),
+            exactly(high),
+            takes(ceiling)
+        ),
+    };
+    if [floor, ceiling].iter().filter_map(|answer| answer.bound_by).any(|bound| bound.assumed) {
+        verdict += " This rests on an assumed network of 10 Gbit/s.";
+    }
+    verdict
+}
+
+/// What the search did not take from the scenario.
+pub(super) fn notes(scenario: &Scenario) -> Vec<String> {
+    let any = |test: fn(&Action) -> bool| scenario.steps.iter().any(|step| test(&step.action));
+    let varies = any(|action| {
+        let throttle = match action {
+            Action::Reassign { execution, .. } => execution.throttle.as_ref(),
+            Action::Rebalance(rebalance) => rebalance.execution.throttle.as_ref(),
+            _ => return matches!(action, Action::Throttle(_)),
+        };
+        throttle.is_some_and(|throttle| !matches!(throttle, Throttle::Fixed(_)))
+    });
+    let notes = [
+        (varies, "One fixed rate was tried in the place of every throttle that the steps set or change."),
+        (
+            scenario.until.is_some(),
+            "The scenario's `until` is ignored: each rate is given 30 days, or until the deadline.",
+        ),
+        (
+            any(|action| matches!(action, Action::Slow(_))),
+            "Headroom is measured against each broker's full capacity, also while a `slow` step lowers it.",
+        ),
+    ];
+    notes.into_iter().filter(|&(applies, _)| applies).map(|(_, note)| note.into()).collect()
+}

@@ -1,0 +1,37 @@
+//! `brokersim sweep`.
+
+use super::compare::study;
+use super::output::Failure;
+use crate::analysis::study::sweep::{Seeds, Sweep, Variable};
+use crate::report::study::sweep as view;
+
+/// Run a scenario over many values and seeds, and give percentiles
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("varied").required(true).multiple(true), after_help = "\
+Every combination is run with every seed, up to 100,000 runs.
+
+Examples:
+  brokersim sweep scenario.json --vary throttle=20MB/s,50MB/s,100MB/s
+  brokersim sweep scenario.json --vary steps/0/rebalance/pace/per_broker=1..8 --csv runs.csv
+  brokersim sweep scenario.json --vary cluster/broker_defaults/network=1Gbit/s,10Gbit/s --seeds 20")]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    study: study::Arguments,
+    /// A key and the values to give it; repeat the flag for more keys. The key is a path in the scenario, with steps
+    /// counted from 0, or a key that occurs once in its steps. A value is text, JSON, or a range such as 1..8
+    #[arg(long, value_name = "KEY=VALUES", group = "varied")]
+    vary: Vec<Variable>,
+    /// A number of seeds, from 1; or a list such as 5,7 or 100..199 [default: the scenario's seed]
+    #[arg(long, value_name = "SEEDS", group = "varied")]
+    seeds: Option<Seeds>,
+}
+
+impl Arguments {
+    pub(super) fn run(self) -> Result<(), Failure> {
+        let subject = self.study.read(None)?;
+        let sweep = self
+            .study
+            .work(|progress| Sweep::of(&subject.source, subject.folder, &self.vary, self.seeds.as_ref(), progress))?;
+        self.study.print(&sweep, view::terminal)
+    }
+}
