@@ -1,8 +1,10 @@
 //! The command line: one small file for each command.
 
 mod compare;
+mod capacity;
 mod describe;
 mod example;
+mod folder;
 mod import;
 mod output;
 mod plan;
@@ -36,6 +38,7 @@ struct Arguments {
 #[allow(clippy::large_enum_variant, reason = "a process makes one")]
 enum Command {
     Run(run::Arguments),
+    Capacity(capacity::Arguments),
     Describe(describe::Arguments),
     Example(example::Arguments),
     Import(import::Arguments),
@@ -50,6 +53,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let done: Result<(), output::Failure> = match Arguments::parse().command {
         Command::Run(arguments) => arguments.run(),
+        Command::Capacity(arguments) => arguments.run(),
         Command::Describe(arguments) => arguments.run(),
         Command::Example(arguments) => arguments.run(),
         Command::Import(arguments) => arguments.run(),
