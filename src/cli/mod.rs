@@ -12,6 +12,7 @@ mod risk;
 mod run;
 mod sweep;
 mod throttle;
+mod study;
 
 use std::process::ExitCode;
 
