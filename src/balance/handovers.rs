@@ -46,7 +46,7 @@ impl<'a, 'b> Handovers<'a, 'b> {
             topic,
             from,
             to,
-            position: 0,
+            position: (0, 0),
             load: self.leadership.load(partition),
             cost: change + if crowds && !self.spare_topics { CROWDING_COST } else { 0.0 },
             // Each new leader is an election for clients to notice, so changing one again is cheaper.

@@ -15,20 +15,24 @@ pub(super) enum Movable {
     Placed,
 }
 
-/// One broker's replicas that may move.
-#[derive(Clone, Default)]
-struct Shelf {
-    /// At home: moving one adds to the plan.
-    kept: Vec<PartitionIndex>,
-    /// Sent here by the plan: sending one elsewhere is free.
-    arrived: Vec<PartitionIndex>,
-}
+/// One broker's replicas that may move, in four rows. Sampling them apart finds the few that are
+/// free to move, or can leave their rack, among the many that are not.
+type Shelf = [Vec<PartitionIndex>; 4];
+
+/// Added to a row's number for replicas at home, whose move adds to the plan. The others were sent
+/// here by the plan, and sending one elsewhere is free.
+const AT_HOME: usize = 1;
+
+/// Added for replicas that could not leave their rack when they were shelved.
+const RACK_BOUND: usize = 2;
 
 pub(super) struct Moves<'a, 'b, 'c> {
     storage: &'c mut Storage<'a, 'b>,
     /// For each partition, the brokers that can have it at no cost.
     homes: &'c [Brokers],
     shelves: Vec<Shelf>,
+    /// Whether any replica can go to another rack.
+    crosses_racks: bool,
     /// The position in a [`Load`] of what is paid for, and a mean broker's amount of it.
     priced: (usize, f64),
     /// One replica as a fraction of a mean broker's, by count and for each byte.
@@ -45,16 +49,22 @@ impl<'a, 'b, 'c> Moves<'a, 'b, 'c> {
             replicas += slot.factor as f64 / layout.members.len() as f64;
             bytes += slot.factor as f64 * slot.size as f64 / layout.members.len() as f64;
             for &broker in slot.replicas.iter().filter(|_| slot.free) {
-                let shelf = &mut shelves[usize::from(broker)];
-                if !home.contains(&broker) {
-                    shelf.arrived.push(partition);
-                } else if movable == Movable::All {
-                    shelf.kept.push(partition);
+                if movable == Movable::All || !home.contains(&broker) {
+                    shelves[usize::from(broker)][row_for(layout, homes, partition, broker)].push(partition);
                 }
             }
         }
         let priced = if storage.goals.price == Price::Bytes && bytes > 0.0 { (1, bytes) } else { (0, replicas) };
-        Self { storage, homes, shelves, priced, per_replica: 1.0 / replicas, per_byte: 1.0 / bytes.max(1.0) }
+        let crosses_racks = shelves.iter().flat_map(|shelf| &shelf[..RACK_BOUND]).any(|row| !row.is_empty());
+        Self {
+            storage,
+            homes,
+            shelves,
+            crosses_racks,
+            priced,
+            per_replica: 1.0 / replicas,
+            per_byte: 1.0 / bytes.max(1.0),
+        }
     }
 
     /// The brokers that depart most from their shares in the way opposite to `broker`: some from
@@ -63,7 +73,8 @@ impl<'a, 'b, 'c> Moves<'a, 'b, 'c> {
         let Storage { layout, meter, .. } = &*self.storage;
         let excess = meter.excess(broker);
         let mut partners = Brokers::new();
-        for among in [&layout.racks[layout.site(broker).rack], &layout.members] {
+        let groups = [&layout.racks[layout.site(broker).rack], &layout.members];
+        for among in &groups[..1 + usize::from(self.crosses_racks)] {
             let others =
                 among.iter().filter(|&&other| other != broker).map(|&other| (meter.likeness(other, excess), other));
             let order = |a: &(f64, BrokerIndex), b: &(f64, BrokerIndex)| a.0.total_cmp(&b.0);
@@ -80,7 +91,13 @@ impl<'a, 'b, 'c> Moves<'a, 'b, 'c> {
         partners
     }
 
-    fn offer(&self, partition: PartitionIndex, position: usize, from: BrokerIndex, to: BrokerIndex) -> Option<Offer> {
+    fn offer(
+        &self,
+        partition: PartitionIndex,
+        position: (usize, usize),
+        from: BrokerIndex,
+        to: BrokerIndex,
+    ) -> Option<Offer> {
         let storage = &*self.storage;
         let layout: &Layout = storage.layout;
         if !layout.accepts(partition, to)
@@ -110,16 +127,13 @@ impl<'a, 'b, 'c> Moves<'a, 'b, 'c> {
             crowds: storage.topic_room(topic, to) <= 0,
         })
     }
+}
 
-    fn is_home(&self, partition: PartitionIndex, broker: BrokerIndex) -> bool {
-        self.homes[partition as usize].contains(&broker)
-    }
-
-    fn row(&mut self, partition: PartitionIndex, broker: BrokerIndex) -> &mut Vec<PartitionIndex> {
-        let is_home = self.is_home(partition, broker);
-        let shelf = &mut self.shelves[usize::from(broker)];
-        if is_home { &mut shelf.kept } else { &mut shelf.arrived }
-    }
+fn row_for(layout: &Layout, homes: &[Brokers], partition: PartitionIndex, broker: BrokerIndex) -> usize {
+    let own = layout.in_rack(partition, layout.site(broker).rack);
+    let can_leave =
+        (0..layout.racks.len()).any(|rack| layout.in_rack(partition, rack) < own.min(layout.racks[rack].len()));
+    AT_HOME * usize::from(homes[partition as usize].contains(&broker)) + RACK_BOUND * usize::from(!can_leave)
 }
 
 impl Market for Moves<'_, '_, '_> {
@@ -141,10 +155,12 @@ impl Market for Moves<'_, '_, '_> {
                 [(partner, broker), (broker, partner)]
             };
             for (from, to) in ways.into_iter().take(if breadth == Breadth::Glance { 1 } else { 2 }) {
-                let Shelf { kept, arrived } = &self.shelves[usize::from(from)];
-                for row in [arrived, kept] {
-                    offers
-                        .extend(sample(row.len(), samples, random).filter_map(|at| self.offer(row[at], at, from, to)));
+                let (layout, shelf) = (&self.storage.layout, &self.shelves[usize::from(from)]);
+                let rows =
+                    if layout.site(from).rack == layout.site(to).rack { &shelf[..] } else { &shelf[..RACK_BOUND] };
+                for (number, row) in rows.iter().enumerate() {
+                    let positions = sample(row.len(), samples, random);
+                    offers.extend(positions.filter_map(|at| self.offer(row[at], (number, at), from, to)));
                 }
             }
         }
@@ -164,12 +180,12 @@ impl Market for Moves<'_, '_, '_> {
     }
 
     fn take(&mut self, trade: &[Offer]) {
-        for &Offer { partition, from, position, .. } in trade {
-            self.row(partition, from).swap_remove(position);
+        for &Offer { from, position: (row, at), .. } in trade {
+            self.shelves[usize::from(from)][row].swap_remove(at);
         }
         for &Offer { partition, from, to, .. } in trade {
-            self.row(partition, to).push(partition);
             self.storage.shift(partition, from, to);
+            self.shelves[usize::from(to)][row_for(self.storage.layout, self.homes, partition, to)].push(partition);
         }
     }
 }

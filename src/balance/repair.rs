@@ -22,11 +22,11 @@ impl Storage<'_, '_> {
     /// Moves replicas that share a rack to racks that their partition lacks.
     pub fn repair_racks(&mut self) {
         let mut violations: Vec<_> = self.layout.rack_violations().collect();
-        // A budget mends the most partitions if it goes to the smallest. Without one, loads end more even if those come last.
+        // A budget mends the most partitions if it goes to the smallest.
         if self.layout.has_budget() {
             violations.sort_by_key(|&partition| self.layout.slot(partition).size);
         } else {
-            violations.sort_by_key(|&partition| Reverse(self.layout.slot(partition).size));
+            self.goals.sort(self.layout, &mut violations);
         }
         for partition in violations {
             while let Some((from, to)) = self.rack_repair(partition) {

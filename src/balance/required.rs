@@ -15,9 +15,19 @@ pub(super) fn place(layout: &mut Layout, goals: &ReplicaGoals) -> Result<(), Ref
     if affected.is_empty() {
         return Ok(());
     }
-    // The small ones come last, to fill the gaps that the large ones leave.
-    affected.sort_by_key(|&partition| Reverse(layout.slot(partition).size));
-    for &partition in &affected {
+    goals.sort(layout, &mut affected);
+    let untouched = layout.clone();
+    if place_in_order(layout, goals, &affected).is_err() {
+        // Nearly full disks take the most when the largest partitions come first.
+        *layout = untouched;
+        affected.sort_by_key(|&partition| Reverse(layout.slot(partition).size));
+        place_in_order(layout, goals, &affected)?;
+    }
+    check_budget(layout)
+}
+
+fn place_in_order(layout: &mut Layout, goals: &ReplicaGoals, affected: &[PartitionIndex]) -> Result<(), Refusal> {
+    for &partition in affected {
         for broker in layout.slot(partition).replicas.clone() {
             if layout.site(broker).role == Role::Leaving {
                 layout.remove(partition, broker);
@@ -25,7 +35,7 @@ pub(super) fn place(layout: &mut Layout, goals: &ReplicaGoals) -> Result<(), Ref
         }
     }
     let mut storage = Storage::new(layout, goals);
-    for &partition in &affected {
+    for &partition in affected {
         while storage.layout.slot(partition).replicas.len() > storage.layout.slot(partition).factor {
             let replicas = storage.layout.slot(partition).replicas.clone();
             storage.remove(partition, most_dispensable(&storage, partition, replicas));
@@ -36,12 +46,12 @@ pub(super) fn place(layout: &mut Layout, goals: &ReplicaGoals) -> Result<(), Ref
             storage.remove(partition, most_dispensable(&storage, partition, doubled));
         }
     }
-    for &partition in &affected {
+    for &partition in affected {
         while storage.layout.slot(partition).replicas.len() < storage.layout.slot(partition).factor {
             storage.add(partition, receiver(&storage, partition)?);
         }
     }
-    check_budget(layout)
+    Ok(())
 }
 
 /// The partitions that must change, if all of them can.

@@ -16,7 +16,7 @@ const NEARLY_FULL: f64 = 0.9;
 pub(crate) struct Review {
     pub before: Balance,
     pub after: Balance,
-    /// The least that any plan must copy to leave every disk at exactly its share.
+    /// The least that any plan must copy to leave every disk at exactly its share, and no rack violation.
     pub lower_bound: Bytes,
     pub has_write_rates: bool,
     pub warnings: Vec<String>,
@@ -133,11 +133,17 @@ impl Proposal<'_> {
 }
 
 /// What the brokers lack of their shares. Unless the replication factor changes, that is also what
-/// the others hold above theirs.
+/// the others hold above theirs. Or, if that is more, what partitions lack of their racks.
 fn lower_bound(layout: &Layout) -> Bytes {
     let mut lacking = Shares::new(layout, &disk_weights(layout.cluster), |slot| slot.size as f64).of_broker;
     for slot in &layout.slots {
         slot.origin.iter().for_each(|&broker| lacking[usize::from(broker)] -= slot.size as f64);
     }
-    Bytes::nearest(lacking.iter().map(|bytes| bytes.max(0.0)).sum())
+    let for_racks = layout.rack_violations().map(|partition| {
+        let slot = layout.slot(partition);
+        let missing =
+            layout.unused_racks(partition).count().min(slot.factor.saturating_sub(layout.racks_of(&slot.origin)));
+        missing as f64 * slot.size as f64
+    });
+    Bytes::nearest(lacking.iter().map(|bytes| bytes.max(0.0)).sum::<f64>().max(for_racks.sum()))
 }

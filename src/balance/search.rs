@@ -15,8 +15,8 @@ pub(super) struct Offer {
     pub topic: u32,
     pub from: BrokerIndex,
     pub to: BrokerIndex,
-    /// Where the [`Market`] keeps it.
-    pub position: usize,
+    /// Where the [`Market`] keeps it: the row, and the place in that row.
+    pub position: (usize, usize),
     pub load: Load,
     /// What taking it adds to the plan, as a fraction of a mean broker's load. Negative for a refund.
     pub cost: f64,

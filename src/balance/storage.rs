@@ -1,5 +1,7 @@
 //! The load that replicas put on brokers, kept up to date as they are placed.
 
+use std::cmp::Reverse;
+
 use super::layout::{Layout, Slot};
 use super::meter::{Goal, Load, Meter, negated, round_up};
 use super::shares::{Shares, capped, caps};
@@ -35,6 +37,19 @@ pub(super) struct Storage<'a, 'b> {
     counts: Shares,
     /// Each topic's replication factor and number of replicas.
     topics: Vec<(usize, f64)>,
+}
+
+impl ReplicaGoals {
+    /// Sorts partitions for placing. The small ones come last, to fill the gaps that the large ones
+    /// leave. Where sizes play no part they are mixed, or the emptiest broker would get all the largest.
+    pub fn sort(&self, layout: &Layout, partitions: &mut [PartitionIndex]) {
+        const GOLDEN_RATIO: u32 = 0x9e37_79b9;
+        partitions.sort_by_key(|&partition| match self.loads {
+            [_, Goal::Ignore, Goal::Ignore] => Reverse(partition.wrapping_mul(GOLDEN_RATIO).into()),
+            [_, Goal::Ignore, _] => Reverse(layout.slot(partition).traffic as u64),
+            _ => Reverse(layout.slot(partition).size),
+        });
+    }
 }
 
 impl Slot {

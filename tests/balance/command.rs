@@ -68,7 +68,10 @@ fn a_plan_file_gets_its_review_rollback_and_election() {
     let stderr =
         folder.stderr("--policy theirs.json -o plan.json --rollback back.json --election elect.json --seed 2", 0);
     // The disks hold 4, 3, 5 and 0 GB, and end with 3 each.
-    assert!(stderr.contains("It copies 3 GB; the lower bound for exactly even disks is 3 GB"), "{stderr}");
+    assert!(
+        stderr.contains("It copies 3 GB; the lower bound for exactly even disks and no rack violation is 3 GB"),
+        "{stderr}"
+    );
     assert!(stderr.lines().any(|line| line.split_whitespace().eq(["disk", "1.667", "1.000"])), "{stderr}");
     assert!(stderr.contains("--seed is ignored"), "{stderr}");
     assert_eq!(folder.json("plan.json"), folder.json("theirs.json"));

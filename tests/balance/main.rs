@@ -5,3 +5,4 @@ mod command;
 mod model;
 mod properties;
 mod quality;
+mod simulated;

@@ -42,8 +42,8 @@ fn awkward_request(model: &mut Model, policy: &str, seed: u64) -> Request {
     })
 }
 
-fn for_each_case(check: impl Fn(Model, &str, Request, u64)) {
-    for seed in 0..SEEDS {
+pub fn for_each_case(seeds: u64, mut check: impl FnMut(Model, &str, Request, u64)) {
+    for seed in 0..seeds {
         for policy in POLICIES {
             println!("seed {seed}, policy {policy}");
             let mut model = awkward_cluster(seed);
@@ -55,7 +55,7 @@ fn for_each_case(check: impl Fn(Model, &str, Request, u64)) {
 
 #[test]
 fn plans_are_valid_and_planning_again_changes_nothing() {
-    for_each_case(|model, policy, request, _| {
+    for_each_case(SEEDS, |model, policy, request, _| {
         let after = model.planned(policy, &request);
         assert_eq!(after.plan(policy, &request).unwrap().partitions, []);
         if !["drain", "leaders"].contains(&policy) {
@@ -72,7 +72,7 @@ fn plans_are_valid_and_planning_again_changes_nothing() {
 
 #[test]
 fn tight_disks_and_budgets_are_kept_to_or_refused() {
-    for_each_case(|mut model, policy, mut request, seed| {
+    for_each_case(SEEDS, |mut model, policy, mut request, seed| {
         let random = &mut random(seed);
         let used = model.sums(|partition| partition.size);
         for (broker, used) in model.brokers.iter_mut().zip(used) {

@@ -154,3 +154,19 @@ fn a_new_replication_factor_leaves_the_brokers_even() {
     assert_eq!(raised.copied(&lowered, |_| 1), 0);
     assert_even(&lowered.sums(|_| 1));
 }
+
+#[test]
+fn count_moves_every_replica_that_can_leave_a_small_rack() {
+    // Rack 0 must hold one replica of each partition that has three, which is more than its share.
+    let model = Model::new([0, 1, 1, 1, 2, 2, 2]).scatter(7, 1500, &[1, 2, 3, 3, 3], &mut random(1));
+    let bound = model.partitions.iter().filter(|partition| partition.replicas.len() == 3).count() as u64;
+    let counts = model.planned("count", &Request::default()).sums(|_| 1);
+    assert!(counts[0] == bound && range(&counts[1..]) <= 1, "{counts:?}, where {bound} cannot leave broker 0");
+}
+
+#[test]
+fn count_does_not_heap_the_largest_new_replicas_on_the_emptiest_broker() {
+    let model = Model::new([0; 8]).scatter(7, 800, &[2], &mut random(1));
+    let after = model.planned("count", &request(|request| request.replication_factor = Some(3)));
+    assert!(skew(&after.sums(size)) < 1.25, "{:?}", after.sums(size));
+}

@@ -10,7 +10,9 @@ pub(super) fn text(policy: &str, proposal: &Proposal, review: &Review, elections
         0 => String::new(),
         _ => format!(" ({:.2} times)", bytes.as_f64() / bound.as_f64()),
     };
-    lines.push(format!("It copies {bytes}; the lower bound for exactly even disks is {bound}{ratio}."));
+    lines.push(format!(
+        "It copies {bytes}; the lower bound for exactly even disks and no rack violation is {bound}{ratio}."
+    ));
     if elections > 0 {
         lines.push(format!("Finish with a preferred election, for {}.", counted(elections, "partition")));
     }
