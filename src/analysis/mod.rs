@@ -5,8 +5,8 @@ mod checks;
 mod events;
 mod findings;
 mod result;
-pub(crate) mod study;
 pub(crate) mod series;
+pub(crate) mod study;
 mod summary;
 
 pub use checks::Check;

@@ -1,7 +1,7 @@
 //! The command line: one small file for each command.
 
-mod compare;
 mod capacity;
+mod compare;
 mod describe;
 mod example;
 mod folder;
@@ -10,9 +10,9 @@ mod output;
 mod plan;
 mod risk;
 mod run;
+mod study;
 mod sweep;
 mod throttle;
-mod study;
 
 use std::process::ExitCode;
 

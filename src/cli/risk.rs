@@ -3,11 +3,11 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use super::compare::study;
 use super::output::{Failure, Output};
+use super::study;
 use crate::analysis::study::risk::{Risk, Scope};
 use crate::cluster::BrokerId;
-use crate::report::study::risk as view;
+use crate::report::study::risk::REPLAY_NAME;
 
 /// Find the worst moment in a scenario to lose a broker or a rack
 #[derive(clap::Args)]
@@ -39,14 +39,17 @@ impl Arguments {
     pub(super) fn run(self) -> Result<(), Failure> {
         let subject = self.study.read(self.seed)?;
         let scenario = &subject.scenario;
-        let replay = self.replay.as_deref().map(|path| Output::open(Some(path), &scenario.inputs)).transpose()?;
+        let report = self.study.open::<Risk>(&subject, self.replay.as_deref())?;
+        let replays = self.replay.into_iter().chain(self.study.out.as_ref().map(|folder| folder.join(REPLAY_NAME)));
+        let replays: Vec<Output> =
+            replays.map(|path| Output::open(Some(&path), &scenario.inputs)).collect::<Result<_, _>>()?;
         let scope = Scope { brokers: self.brokers, racks: self.racks, moments: self.moments.map(NonZeroUsize::get) };
         let risk = self
             .study
             .work(|progress| Risk::of(scenario, &scope, progress).map_err(|problem| subject.locate(problem)))?;
-        if let Some(file) = replay {
+        for file in replays {
             file.save(&risk.losses[0].replay(scenario, &subject.source, subject.folder)?)?;
         }
-        if study::is_stdout(self.replay.as_deref()) { Ok(()) } else { self.study.print(&risk, view::terminal) }
+        report.deliver(&risk)
     }
 }

@@ -1,9 +1,11 @@
 //! `brokersim sweep`.
 
-use super::compare::study;
-use super::output::Failure;
+use std::path::PathBuf;
+
+use super::output::{Failure, Output};
+use super::study;
 use crate::analysis::study::sweep::{Seeds, Sweep, Variable};
-use crate::report::study::sweep as view;
+use crate::report::study::sweep::runs_csv;
 
 /// Run a scenario over many values and seeds, and give percentiles
 #[derive(clap::Args)]
@@ -24,14 +26,20 @@ pub(super) struct Arguments {
     /// A number of seeds, from 1; or a list such as 5,7 or 100..199 [default: the scenario's seed]
     #[arg(long, value_name = "SEEDS", group = "varied")]
     seeds: Option<Seeds>,
+    /// Write one row for each run to this file; - prints them in place of the result
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
 }
 
 impl Arguments {
     pub(super) fn run(self) -> Result<(), Failure> {
         let subject = self.study.read(None)?;
+        let report = self.study.open::<Sweep>(&subject, self.csv.as_deref())?;
+        let csv = self.csv.as_deref().map(|path| Output::open(Some(path), &subject.scenario.inputs)).transpose()?;
         let sweep = self
             .study
             .work(|progress| Sweep::of(&subject.source, subject.folder, &self.vary, self.seeds.as_ref(), progress))?;
-        self.study.print(&sweep, view::terminal)
+        csv.map_or(Ok(()), |file| file.save(&runs_csv(&sweep).finish()))?;
+        report.deliver(&sweep)
     }
 }

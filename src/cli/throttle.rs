@@ -1,9 +1,8 @@
 //! `brokersim throttle`.
 
-use super::compare::study;
 use super::output::Failure;
+use super::study;
 use crate::analysis::study::throttle::{Demands, ThrottleSearch};
-use crate::report::study::throttle as view;
 use crate::units::Time;
 
 /// Find the lowest throttle that finishes, and the highest that is safe
@@ -36,10 +35,11 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 impl Arguments {
     pub(super) fn run(self) -> Result<(), Failure> {
         let subject = self.study.read(self.seed)?;
+        let report = self.study.open::<ThrottleSearch>(&subject, None)?;
         let demands = Demands { deadline: self.deadline, headroom: self.headroom };
         let search = self.study.work(|progress| {
             ThrottleSearch::of(&subject.scenario, demands, progress).map_err(|problem| subject.locate(problem))
         })?;
-        self.study.print(&search, view::terminal)
+        report.deliver(&search)
     }
 }

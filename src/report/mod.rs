@@ -1,7 +1,7 @@
 //! Views of a result. They lay it out, and compute nothing about Kafka.
 
-pub(crate) mod study;
 pub(crate) mod capacity;
 pub(crate) mod page;
 pub(crate) mod run;
+pub(crate) mod study;
 pub(crate) mod terminal;

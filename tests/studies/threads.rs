@@ -11,7 +11,9 @@ fn one_thread_and_several_give_the_same_bytes() {
         "throttle scenario.json --deadline 2h",
         "risk scenario.json --moments 4",
     ] {
-        let [one, several] = [1, 5].map(|jobs| desk.text(&format!("{command} --json --jobs {jobs}")));
+        let [one, several] = [1, 5].map(|jobs| {
+            (desk.text(&format!("{command} --json --out report --jobs {jobs}")), desk.read("report/report.html"))
+        });
         assert_eq!(one, several, "{command}");
     }
 }

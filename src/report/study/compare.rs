@@ -1,37 +1,155 @@
-//! A comparison: one row for each run, with the best of each column marked.
+//! A comparison: one row for each run with the best of each column marked, and the runs overlaid.
 
-use super::{Grid, LEGEND, column_name, framed, paragraphs};
+use super::{Grid, LEGEND, View, column_name, flag, framed, metric_fields, metrics_csv, page, paragraphs, unit};
+use crate::analysis::series::Gauge;
+use crate::analysis::study::Metric;
 use crate::analysis::study::compare::{Comparison, Contestant};
-use crate::analysis::study::{Heading, Metric};
-use crate::finding::Severity;
+use crate::finding::{Code, Severity};
+use crate::report::page::{Chart, Csv, Field, Figure, Line, Lines, Note, Page, Scatter, Section, Tone, Unit};
 use crate::report::terminal::{section, wrap};
+use crate::units::{counted, listed};
 
-pub(crate) fn terminal(comparison: &Comparison) -> String {
-    let Heading { seed, .. } = comparison.heading;
+/// More lines than this cannot be told apart by colour and dashes.
+const MOST_LINES: usize = 14;
+
+const GAUGES: [(Gauge, &str); 7] = [
+    (Gauge::BytesToMove, "bytes_to_move"),
+    (Gauge::ReassignmentRate, "reassignment_rate"),
+    (Gauge::CatchUpRate, "catch_up_rate"),
+    (Gauge::LeaderSkew, "leader_skew"),
+    (Gauge::UnderReplicated, "under_replicated_partitions"),
+    (Gauge::UnderMinIsr, "under_min_isr_partitions"),
+    (Gauge::Offline, "offline_partitions"),
+];
+
+impl View for Comparison {
+    const CSV_NAMES: &[&str] = &["comparison.csv", "timeline.csv"];
+
+    fn terminal(&self) -> String {
+        let legend = wrap(&format!("* is the best of its column, among the runs that finish. {LEGEND}"), "  ", "  ");
+        let troubles: Vec<String> = troubles(self).map(|(policy, text)| format!("{policy}: {text}")).collect();
+        let sections = [grid(self, "*").text(), legend, section("What went wrong", paragraphs(&troubles))];
+        framed(&self.heading, sections, &format!("seed {}", self.heading.seed))
+    }
+
+    fn page(&self, command: String) -> Page {
+        let metrics = self.metrics();
+        let tone = |row: usize, column: usize| match (&self.runs[row], column.checked_sub(1).map(|at| metrics[at])) {
+            (run, Some(metric)) if run.best.contains(&metric) => Tone::Good,
+            (run, Some(Metric::Duration)) if !run.complete => Tone::Bad,
+            _ => Tone::Neutral,
+        };
+        let note = |(policy, text): (&str, String)| Note {
+            tone: Tone::Bad,
+            label: "problem".into(),
+            text: format!("{policy}: {text}"),
+        };
+        let sections = [
+            Section::new("Side by side")
+                .in_summary()
+                .table(grid(self, "").table(usize::MAX, tone))
+                .text(format!("The best of each column is marked, among the runs that finish. {LEGEND}")),
+            Section::new("What went wrong").in_summary().notes(troubles(self).map(note)),
+            Section::new("Cost against balance").charts(cost_against_balance(self)),
+            over_time(self),
+        ];
+        let finished = self.runs.iter().filter(|run| run.complete).count();
+        let (tone, label) = match self.runs.len() {
+            all if all == finished => (Tone::Neutral, format!("{} compared", counted(all, "run"))),
+            all => (if finished == 0 { Tone::Bad } else { Tone::Warning }, format!("{finished} of {all} finish")),
+        };
+        let page = page(&self.heading, ("Comparison", "Which way is best?"), (tone, &label), sections, command);
+        Page { figures: figures(self), ..page }
+    }
+
+    fn csv_files(&self) -> Vec<Csv> {
+        let mut totals = metrics_csv(["policy", "complete"]);
+        let mut timeline = Csv::new(["policy", "time_s"].into_iter().chain(GAUGES.map(|(_, name)| name)));
+        for run in &self.runs {
+            totals.row([Field::Text(&run.policy), flag(run.complete)].into_iter().chain(metric_fields(&run.metrics)));
+            for (time, values) in run.series.rows() {
+                let gauges = GAUGES.map(|(gauge, _)| Field::Number(values[gauge as usize]));
+                timeline.row([Field::Text(&run.policy), Field::Number(time)].into_iter().chain(gauges));
+            }
+        }
+        vec![totals, timeline]
+    }
+}
+
+fn grid(comparison: &Comparison, best_mark: &str) -> Grid {
     let metrics = comparison.metrics();
     let row = |run: &Contestant| {
         let cell = |&metric: &Metric| {
-            format!("{}{}", if run.best.contains(&metric) { "*" } else { "" }, metric.show(run.metrics[metric]))
+            format!("{}{}", if run.best.contains(&metric) { best_mark } else { "" }, metric.show(run.metrics[metric]))
         };
         [run.policy.clone()].into_iter().chain(metrics.iter().map(cell)).collect()
     };
     let header = [""].into_iter().chain(metrics.iter().copied().map(column_name));
-    let table = Grid::new(header, comparison.runs.iter().map(row), [0]).text();
-    let legend = wrap(&format!("* is the best of its column, among the runs that finish. {LEGEND}"), "  ", "  ");
-    let troubles: Vec<String> =
-        comparison.runs.iter().flat_map(|run| troubles(run).map(|text| format!("{}: {text}", run.policy))).collect();
-    framed(
-        &comparison.heading,
-        [table, legend, section("What went wrong", paragraphs(&troubles))],
-        &format!("seed {seed}"),
-    )
+    Grid::new(header, comparison.runs.iter().map(row), [0])
 }
 
-/// The first error of each kind, and each check that fails.
-fn troubles(run: &Contestant) -> impl Iterator<Item = String> {
-    let kinds = run.result.findings.chunk_by(|a, b| a.code == b.code).map(|alike| &alike[0]);
-    let errors = kinds.filter(|finding| finding.severity == Severity::Error || finding.code == crate::Code::TimeLimit);
-    let failed = run.result.checks.iter().filter(|check| !check.passed);
-    (errors.map(|finding| finding.message.clone()))
-        .chain(failed.map(|check| format!("The check `{}` fails: {}.", check.name, check.message)))
+/// For each run, the first error of each kind and each check that fails.
+fn troubles(comparison: &Comparison) -> impl Iterator<Item = (&str, String)> {
+    comparison.runs.iter().flat_map(|run| {
+        let kinds = run.result.findings.chunk_by(|a, b| a.code == b.code).map(|alike| &alike[0]);
+        let errors = kinds.filter(|finding| finding.severity == Severity::Error || finding.code == Code::TimeLimit);
+        let failed = run.result.checks.iter().filter(|check| !check.passed);
+        (errors.map(|finding| finding.message.clone()))
+            .chain(failed.map(|check| format!("The check `{}` fails: {}.", check.name, check.message)))
+            .map(|text| (run.policy.as_str(), text))
+    })
+}
+
+fn figures(comparison: &Comparison) -> Vec<Figure> {
+    let figure = |(metric, label): (Metric, &str)| {
+        let best: Vec<&Contestant> = comparison.runs.iter().filter(|run| run.best.contains(&metric)).collect();
+        let value = metric.show(best.first()?.metrics[metric]);
+        Some(Figure::new(label, value, listed(best.iter().map(|run| &run.policy))))
+    };
+    let labels = [
+        (Metric::Duration, "Shortest"),
+        (Metric::Copied, "Least copied"),
+        (Metric::DiskSkew, "Lowest disk skew"),
+        (Metric::LeaderSkewFinal, "Lowest final leader skew"),
+        (Metric::LeaderChanges, "Fewest leader changes"),
+    ];
+    labels.into_iter().filter_map(figure).collect()
+}
+
+/// Bytes buy even disks, and elections even leaders. A run that does not finish has no dot.
+fn cost_against_balance(comparison: &Comparison) -> Vec<Chart> {
+    let chart = |(title, cost, balance): (&str, Metric, Metric)| {
+        let axis = |metric: Metric| (metric.label(), unit(metric));
+        let scatter = Scatter::new(title, axis(cost), axis(balance)).note("Lower left is better.");
+        let add = |scatter: Scatter, run: &Contestant| {
+            scatter.series(&run.policy, run.complete.then(|| (run.metrics[cost], run.metrics[balance], String::new())))
+        };
+        comparison.runs.iter().fold(scatter, add).draw()
+    };
+    let pairs =
+        [("Disks", Metric::Copied, Metric::DiskSkew), ("Leaders", Metric::LeaderChanges, Metric::LeaderSkewFinal)];
+    pairs.into_iter().filter(|_| comparison.runs.iter().any(|run| run.complete)).map(chart).collect()
+}
+
+fn over_time(comparison: &Comparison) -> Section {
+    let end = comparison.runs.iter().map(|run| run.result.end.seconds()).fold(0.0, f64::max);
+    let chart = |title: &str, unit: Unit, line: &dyn Fn(&Contestant) -> Line| {
+        let lines: Vec<Line> = comparison.runs.iter().map(line).collect();
+        let is_worth_it = end > 0.0 && lines.iter().any(|line| line.peak() > 0.0);
+        let chart = Lines::over_time(title, end, unit);
+        is_worth_it
+            .then(|| if lines.len() <= MOST_LINES { chart.lines(lines) } else { chart.crowd("run", lines) }.draw())
+    };
+    let gauge = |title, unit, gauge: Gauge| {
+        chart(title, unit, &|run| Line::steps(&run.policy, run.series.gauge(gauge), run.result.end.seconds()))
+    };
+    Section::new("Over time")
+        .chart(chart("Bytes left to move", Unit::Bytes, &|run| {
+            Line::straight(&run.policy, run.series.bytes_left_to_move())
+        }))
+        .chart(gauge("Reassignment traffic", Unit::Rate, Gauge::ReassignmentRate))
+        .chart(gauge("Leader skew", Unit::Skew, Gauge::LeaderSkew))
+        .chart(gauge("Under-replicated partitions", Unit::Count, Gauge::UnderReplicated))
+        .chart(gauge("Partitions under min ISR", Unit::Count, Gauge::UnderMinIsr))
+        .chart(gauge("Offline partitions", Unit::Count, Gauge::Offline))
 }

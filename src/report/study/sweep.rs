@@ -1,25 +1,149 @@
-//! A sweep: one row for each combination of values.
+//! A sweep: one row for each combination of values, and how each figure is spread over the runs.
 
-use super::{Grid, LEGEND, column_name, framed};
+use super::{
+    Grid, LEGEND, MOST_PAGE_ROWS, MOST_ROWS, View, column_name, flag, framed, metric_fields, metrics_csv, page, unit,
+    unmarked,
+};
 use crate::analysis::study::Metric;
-use crate::analysis::study::sweep::{Case, Percentiles, Sweep};
+use crate::analysis::study::sweep::{Case, Percentiles, Sample, Sweep};
+use crate::report::page::{Bars, Chart, Csv, Field, Figure, Line, Lines, Page, Section, Tone, Unit};
 use crate::report::terminal::{section, wrap};
-use crate::units::counted;
+use crate::units::{counted, grouped};
 
-pub(crate) fn terminal(sweep: &Sweep) -> String {
-    const REST: &str = "more; --csv and --json have them all.";
-    let sections = match (sweep.cases.as_slice(), sweep.seeds()) {
-        ([only], 2..) => vec![section("Over the seeds", spread(sweep, only).text())],
-        (_, 1) => vec![cases(sweep).first_rows(REST), wrap(LEGEND, "  ", "  ")],
-        _ => vec![
-            section("Median over the seeds", cases(sweep).first_rows(REST)),
-            wrap(LEGEND, "  ", "  "),
-            section("Duration over the seeds", durations(sweep).first_rows(REST)),
-        ],
+/// With more combinations than this, a chart shows the spread over all runs and not a bar for each.
+const MOST_BARS: usize = 16;
+
+impl View for Sweep {
+    const CSV_NAMES: &[&str] = &["runs.csv", "percentiles.csv"];
+
+    fn terminal(&self) -> String {
+        let table =
+            |(heading, grid): (&str, Grid)| section(heading, grid.first_rows("more; --csv and --json have them all."));
+        let legend = if self.metrics() == [Metric::Duration] { String::new() } else { wrap(LEGEND, "  ", "  ") };
+        let seeds =
+            if self.seeds() == 1 { format!("seed {}", self.heading.seed) } else { counted(self.seeds(), "seed") };
+        framed(&self.heading, grids(self).into_iter().map(table).chain([legend]), &seeds)
+    }
+
+    fn page(&self, command: String) -> Page {
+        let rest = self.cases.len().saturating_sub(MOST_PAGE_ROWS);
+        let table = |(heading, grid): (&str, Grid)| {
+            let section = Section::new(heading).table(grid.table(MOST_PAGE_ROWS, unmarked));
+            let section = section.text(if rest > 0 {
+                format!("The CSV files have {} more.", grouped(rest))
+            } else {
+                String::new()
+            });
+            if self.cases.len() <= MOST_ROWS { section.in_summary() } else { section }
+        };
+        let charts = self.metrics().into_iter().filter_map(|metric| chart(self, metric));
+        let mut sections: Vec<Section> = grids(self).into_iter().map(table).collect();
+        // A long table would push the charts out of sight.
+        let place = if self.cases.len() <= MOST_ROWS { sections.len() } else { 0 };
+        sections.insert(place, Section::new("How the figures vary").text(LEGEND).charts(charts));
+        let (all, finished) = (samples(self).count(), samples(self).filter(|run| run.complete).count());
+        let verdict = match finished {
+            0 => (Tone::Bad, "None finishes"),
+            _ if finished < all => (Tone::Warning, "Some do not finish"),
+            _ if samples(self).any(|run| !run.passed || !run.errors.is_empty()) => {
+                (Tone::Warning, "All finish, some with problems")
+            }
+            _ => (Tone::Good, "All finish"),
+        };
+        let size = format!("{}, {} each", counted(self.cases.len(), "combination"), counted(self.seeds(), "seed"));
+        let figures = [Figure::new("Runs", grouped(all), size)].into_iter().chain(extremes(self)).collect();
+        Page { figures, ..page(&self.heading, ("Sweep", "How much does the result vary?"), verdict, sections, command) }
+    }
+
+    fn csv_files(&self) -> Vec<Csv> {
+        let mut csv = metrics_csv(self.variables.iter().map(String::as_str).chain(["percentile"]));
+        for case in &self.cases {
+            let texts = case.texts();
+            for ((name, _), metrics) in Percentiles::RANKS.into_iter().zip(&case.percentiles.0) {
+                csv.row(value_fields(case, &texts).chain([Field::Text(name)]).chain(metric_fields(metrics)));
+            }
+        }
+        vec![runs_csv(self), csv]
+    }
+}
+
+/// One row for each run.
+pub(crate) fn runs_csv(sweep: &Sweep) -> Csv {
+    let columns = ["seed", "outcome", "complete", "passed", "errors"];
+    let mut csv = metrics_csv(sweep.variables.iter().map(String::as_str).chain(columns));
+    for case in &sweep.cases {
+        let texts = case.texts();
+        for run in &case.runs {
+            let errors = run.errors.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
+            let (seed, outcome) = (run.seed.to_string(), run.outcome.to_string());
+            let fields =
+                [Field::Text(&seed), Field::Text(&outcome), flag(run.complete), flag(run.passed), Field::Text(&errors)];
+            csv.row(value_fields(case, &texts).chain(fields).chain(metric_fields(&run.metrics)));
+        }
+    }
+    csv
+}
+
+/// A negative number is no formula, so it is not written as text.
+fn value_fields<'a>(case: &'a Case, texts: &'a [String]) -> impl Iterator<Item = Field<'a>> {
+    let field = |(value, text): (&serde_json::Value, &'a String)| {
+        value.as_f64().filter(|&number| number < 0.0).map_or(Field::Text(text), Field::Number)
     };
-    let seeds =
-        if sweep.seeds() == 1 { format!("seed {}", sweep.heading.seed) } else { counted(sweep.seeds(), "seed") };
-    framed(&sweep.heading, sections, &seeds)
+    case.values.iter().zip(texts).map(field)
+}
+
+fn samples(sweep: &Sweep) -> impl Iterator<Item = &Sample> {
+    sweep.cases.iter().flat_map(|case| &case.runs)
+}
+
+/// A figure's values in the runs that finish, the least first.
+fn sorted(sweep: &Sweep, metric: Metric) -> Vec<f64> {
+    let mut values: Vec<f64> = samples(sweep).filter(|run| run.complete).map(|run| run.metrics[metric]).collect();
+    values.sort_by(f64::total_cmp);
+    values
+}
+
+fn extremes(sweep: &Sweep) -> Vec<Figure> {
+    let ends = sorted(sweep, Metric::Duration);
+    let figure = |(label, at): (&str, usize)| {
+        Some(Figure::new(label, Metric::Duration.show(*ends.get(at)?), "of the runs that finish"))
+    };
+    let last = ends.len().saturating_sub(1);
+    [("Shortest", 0), ("Median", last / 2), ("Longest", last)].into_iter().filter_map(figure).collect()
+}
+
+/// `None` if no run finishes.
+fn chart(sweep: &Sweep, metric: Metric) -> Option<Chart> {
+    let values = Some(sorted(sweep, metric)).filter(|values| !values.is_empty())?;
+    if !(2..=MOST_BARS).contains(&sweep.cases.len()) {
+        let points = (0..).zip(&values).map(|(rank, &value)| (f64::from(rank) / values.len() as f64, value));
+        let chart = Lines::over(
+            metric.label(),
+            "share of the finished runs that are no higher",
+            Unit::Share,
+            1.0,
+            unit(metric),
+        );
+        return Some(chart.lines([Line::steps(metric.label(), points, 1.0).filled()]).draw());
+    }
+    let series: &[&str] = if sweep.seeds() == 1 { &[metric.label()] } else { &["least", "median", "most"] };
+    let row = |case: &Case| {
+        let settings = variable_names(sweep).zip(case.texts()).map(|(name, value)| format!("{name}={value}"));
+        let label = settings.collect::<Vec<_>>().join(", ") + if case.complete == 0 { " (unfinished)" } else { "" };
+        let figures = [case.percentiles.least(), case.percentiles.median(), case.percentiles.most()];
+        let bar = |value: f64| (case.complete > 0 && value.is_finite()).then_some(value);
+        (label, figures.iter().take(series.len()).map(|metrics| bar(metrics[metric])).collect())
+    };
+    Some(Bars::new(metric.label(), unit(metric), series).rows(sweep.cases.iter().map(row)).draw())
+}
+
+/// Each table, under its heading.
+fn grids(sweep: &Sweep) -> Vec<(&'static str, Grid)> {
+    match (sweep.cases.as_slice(), sweep.seeds()) {
+        ([only], 2..) => vec![("Over the seeds", spread(sweep, only))],
+        (_, 1) => vec![("Each run", cases(sweep))],
+        _ => vec![("Median over the seeds", cases(sweep)), ("Duration over the seeds", durations(sweep))],
+    }
 }
 
 /// The median of each figure that varies.

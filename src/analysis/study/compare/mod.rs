@@ -12,6 +12,7 @@ pub(crate) use leaders::LeaderPolicy;
 pub(crate) use policy::NamedPolicy;
 
 use super::{Heading, Metric, Metrics, Progress};
+use crate::analysis::series::Series;
 use crate::analysis::{Run, RunResult};
 use crate::input::Problem;
 use crate::scenario::Scenario;
@@ -45,6 +46,9 @@ pub(crate) struct Contestant {
     pub best: Vec<Metric>,
     pub metrics: Metrics,
     pub result: RunResult,
+    /// Only those of the whole cluster.
+    #[serde(skip)]
+    pub series: Series,
 }
 
 type Combination<'a> = (Option<&'a NamedPolicy>, Option<&'a LeaderPolicy>, Option<&'a Way>);
@@ -89,6 +93,7 @@ impl Comparison {
                 best: Vec::new(),
                 metrics: Metrics::of(&run, &result, slot.as_ref().map_or(&[], policy::Slot::leaving)),
                 result,
+                series: cluster_series(&run),
             })
         };
         // All are collected first, so that the error told is the first in order and not in time.
@@ -104,6 +109,12 @@ impl Comparison {
         let matters = |&metric: &Metric| !metric.is_harm() || self.runs.iter().any(|run| run.metrics[metric] > 0.0);
         Metric::ALL.into_iter().filter(matters).collect()
     }
+}
+
+fn cluster_series(run: &Run) -> Series {
+    let mut series = run.series();
+    (series.brokers, series.flows) = (Vec::new(), Vec::new());
+    series
 }
 
 /// Values that read the same are a tie.

@@ -15,7 +15,7 @@ use serde::Serialize;
 pub(crate) use damage::Damage;
 
 use super::{Heading, Progress, check_size};
-use crate::analysis::{Run, RunResult};
+use crate::analysis::{Run, RunResult, StepResult};
 use crate::cluster::{BrokerId, BrokerIndex, Cluster};
 use crate::engine::Simulation;
 use crate::input::Problem;
@@ -49,6 +49,8 @@ pub(crate) struct Risk {
     pub by_moment: Vec<Moment>,
     /// The run of the first of `losses`.
     pub worst_run: RunResult,
+    /// The steps of the run without a loss.
+    pub steps: Vec<StepResult>,
 }
 
 /// What is lost, as a `crash` step names it.
@@ -111,8 +113,18 @@ impl Risk {
         let mut replayed = Scenario { expect: None, ..scenario.clone() };
         replayed.steps.push(crash(&first.brokers, first.at));
         let notes = notes(scenario, &moments, trials, &without_loss);
-        let heading = Heading::new(&unharmed.result(), verdict(&losses, &without_loss), notes);
-        Ok(Self { heading, moments, trials, without_loss, worst_run: replayed.run(), losses, by_moment })
+        let unharmed = unharmed.result();
+        let heading = Heading::new(&unharmed, verdict(&losses, &without_loss), notes);
+        Ok(Self {
+            heading,
+            moments,
+            trials,
+            without_loss,
+            worst_run: replayed.run(),
+            losses,
+            by_moment,
+            steps: unharmed.steps,
+        })
     }
 }
 

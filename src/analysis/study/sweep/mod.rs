@@ -198,19 +198,15 @@ fn verdict(variables: &[String], cases: &[Case]) -> String {
         Some((any, _)) => format!(", in {}.", Metric::Duration.show(duration(&any))),
         None => ".".into(),
     };
-    let harms: [(fn(&Sample) -> bool, &str); 4] = [
-        (|run| run.metrics[Metric::Lost] > 0.0, "Acknowledged data is lost"),
-        (|run| run.metrics[Metric::Offline] > 0.0, "Partitions go offline"),
-        (|run| run.metrics[Metric::UnderMinIsr] > run.metrics[Metric::Offline], "Partitions fall under min ISR"),
-        (|run| !run.passed, "The `expect` checks fail"),
-    ];
-    for (suffers, harm) in harms {
-        match runs().filter(|(_, run)| suffers(run)).count() {
-            0 => {}
-            count => verdict += &format!(" {harm} in {}.", counted(count, "run")),
-        }
-    }
+    let harm = |harm: &str, suffers: fn(&Sample) -> bool| match runs().filter(|(_, run)| suffers(run)).count() {
+        0 => String::new(),
+        count => format!(" {harm} in {}.", counted(count, "run")),
+    };
     verdict
+        + &harm("Acknowledged data is lost", |run| run.metrics[Metric::Lost] > 0.0)
+        + &harm("Partitions go offline", |run| run.metrics[Metric::Offline] > 0.0)
+        + &harm("Partitions fall under min ISR", |run| run.metrics[Metric::UnderMinIsr] > run.metrics[Metric::Offline])
+        + &harm("The `expect` checks fail", |run| !run.passed)
 }
 
 fn notes(cases: &[Case]) -> Vec<String> {

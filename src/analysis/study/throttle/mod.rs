@@ -26,6 +26,7 @@ const LOWEST: f64 = 1.0;
 
 /// A search ends when a rate that qualifies and one that does not are within this ratio.
 const PRECISION: f64 = 1.0025;
+const DIGITS: u32 = 4;
 
 /// The descent halves the rate this often, and then tries the lowest.
 const HALVINGS: usize = 14;
@@ -57,7 +58,7 @@ pub(crate) struct ThrottleSearch {
     /// The run at each of those rates, and what binds there.
     pub answers: Answers,
     pub unthrottled: Trial,
-    /// Runs at rates between the lowest that converges and the highest that makes a difference.
+    /// Runs at rates around the answers, the lowest first.
     pub curve: Vec<Trial>,
 }
 
@@ -97,7 +98,7 @@ impl ThrottleSearch {
             || rayon::join(|| ends_by(CONVERGENCE), || demands.deadline.map(ends_by)),
             || highest_safe(&bench),
         );
-        let curve = curve(&bench, &converging);
+        let curve = curve(&bench, &converging, for_deadline.as_ref(), &safe);
         let answers = Answers {
             lowest_converging: verdict::lowest(converging, CONVERGENCE, &typical),
             lowest_for_deadline: for_deadline
@@ -169,7 +170,9 @@ fn lowest(bench: &Bench, limit: Time) -> Edge {
 /// Comes from above, since under a daily curve a slow move may meet a peak that a fast one avoids.
 fn highest_safe(bench: &Bench) -> Edge {
     let run = |rate| bench.run(rate, CONVERGENCE);
-    let halves = std::iter::successors(Some(bench.top_rate()), |rate| Some(rate / 2.0)).take(HALVINGS).map(rounded);
+    let halves = std::iter::successors(Some(bench.top_rate()), |rate| Some(rate / 2.0))
+        .take(HALVINGS)
+        .map(|rate| rounded(rate, DIGITS));
     let mut outside = None;
     for trial in halves.filter(|&rate| rate > LOWEST).chain([LOWEST]).map(run) {
         match (trial.safe, outside) {
@@ -189,7 +192,7 @@ fn bisect(
 ) -> Edge {
     loop {
         let [one, other] = [&inside, &outside].map(|trial| trial.rate.map_or(LOWEST, |rate| rate.0));
-        let middle = rounded((one * other).sqrt());
+        let middle = rounded((one * other).sqrt(), DIGITS);
         if one.max(other) <= one.min(other) * PRECISION || middle == one || middle == other {
             return Edge { inside: Some(inside), outside: Some(outside) };
         }
@@ -198,20 +201,23 @@ fn bisect(
     }
 }
 
-fn curve(bench: &Bench, converging: &Edge) -> Vec<Trial> {
-    let Some(from) = converging.inside.as_ref().and_then(|trial| trial.rate) else { return Vec::new() };
-    let (top, steps) = (bench.top_rate(), (CURVE_POINTS - 1) as f64);
-    let from = from.0.max(top / 10_000.0);
-    let mut rates: Vec<f64> =
-        (0..CURVE_POINTS).map(|point| rounded(from * libm::pow(top / from, point as f64 / steps))).collect();
+/// Runs at round rates, from somewhat below the answers that matter to somewhat above.
+fn curve(bench: &Bench, converging: &Edge, for_deadline: Option<&Edge>, safe: &Edge) -> Vec<Trial> {
+    let rate = |edge: &Edge| Some(edge.inside.as_ref()?.rate?.0);
+    let Some(lowest) = rate(converging) else { return Vec::new() };
+    let (needed, top) = (for_deadline.and_then(rate), bench.top_rate());
+    let to = (1.5 * rate(safe).unwrap_or(top).max(needed.unwrap_or(2.0 * lowest))).min(top);
+    let from = (to / 50.0).min(needed.unwrap_or(top) / 1.5).max(1.1 * lowest).min(to);
+    let at = |point: usize| rounded(from * libm::pow(to / from, point as f64 / (CURVE_POINTS - 1) as f64), 2);
+    let mut rates: Vec<f64> = (0..CURVE_POINTS).map(at).collect();
     rates.dedup();
     rates.par_iter().map(|&rate| bench.run(rate, CONVERGENCE)).collect()
 }
 
-/// A whole number of four significant digits, so that the rate shown is the rate that was tried.
-fn rounded(rate: f64) -> f64 {
+/// A whole number with this many significant digits, so that the rate shown is the rate that was tried.
+fn rounded(rate: f64, digits: u32) -> f64 {
     let mut unit = 1.0;
-    while rate / unit >= 10_000.0 {
+    while rate / unit >= f64::from(10_u32.pow(digits)) {
         unit *= 10.0;
     }
     ((rate / unit).round() * unit).max(LOWEST)

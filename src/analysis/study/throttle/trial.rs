@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{CONVERGENCE, Demands, rounded};
+use super::{CONVERGENCE, DIGITS, Demands, rounded};
 use crate::analysis::study::{Progress, refusals};
 use crate::analysis::{Run, RunResult};
 use crate::cluster::{BrokerId, Cluster};
@@ -75,7 +75,8 @@ impl<'a> Bench<'a> {
 
     /// A rate at which the throttle holds nothing back. One yields a little less than its rate.
     pub fn top_rate(&self) -> f64 {
-        rounded(2.0 * self.scenario.cluster.brokers.iter().map(|broker| broker.network().0).fold(0.0, f64::max))
+        let networks = self.scenario.cluster.brokers.iter().map(|broker| broker.network().0);
+        rounded(2.0 * networks.fold(0.0, f64::max), DIGITS)
     }
 
     /// Simulates far enough to tell whether the run ends by `limit`.
