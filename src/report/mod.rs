@@ -3,4 +3,5 @@
 pub(crate) mod capacity;
 pub(crate) mod page;
 pub(crate) mod run;
+pub(crate) mod study;
 pub(crate) mod terminal;
