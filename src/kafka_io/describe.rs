@@ -1,5 +1,6 @@
 //! Prints a cluster as `kafka-topics --describe` of its release does (`TopicCommand`).
 
+use crate::cluster::config::{Config, Scope, scope_of};
 use crate::cluster::release::{Controller, Version};
 use crate::cluster::{BrokerIndex, Cluster, PartitionIndex, Topic};
 
@@ -8,64 +9,114 @@ const FIRST_WITH_TOPIC_IDS: Version = Version(2, 8);
 
 /// Every topic's header and rows.
 pub(crate) fn render(cluster: &Cluster) -> String {
-    let mut text = String::new();
+    let (listing, mut text) = (Listing::of(cluster), String::new());
     for topic in &cluster.topics {
-        text += &header(cluster, topic);
-        text.extend(topic.partitions.iter().map(|&index| row(cluster, index)));
+        text += &listing.header(topic);
+        text.extend(topic.partitions.iter().map(|&index| listing.row(index)));
     }
     text
 }
 
-/// A topic's first line, with its line end.
-pub(crate) fn header(cluster: &Cluster, topic: &Topic) -> String {
-    let (name, count) = (&topic.name, topic.partitions.len());
-    let space = if cluster.rules.describe_spaces_header { " " } else { "" };
-    let has_id = cluster.release.version >= FIRST_WITH_TOPIC_IDS;
-    let id = if has_id { format!("\tTopicId: {}", topic_id(name)) } else { String::new() };
-    let factor = topic.partitions.first().map_or(0, |&first| {
-        let state = &cluster.partition(first).state;
-        if cluster.rules.describe_shows_moves { state.original().len() } else { state.replicas.len() }
-    });
-    let mut entries: Vec<(&str, &str)> = topic.config.entries().collect();
-    let buckets = (entries.len() * 4).div_ceil(3).next_power_of_two().max(CONFIG_BUCKETS);
-    entries.sort_by_key(|(key, _)| java_hash(key) as usize % buckets);
-    let configs: Vec<String> = entries.iter().map(|(key, value)| format!("{key}={value}")).collect();
-    format!(
-        "Topic:{space}{name}{id}\tPartitionCount:{space}{count}\tReplicationFactor:{space}{factor}\tConfigs:{space}{}\n",
-        configs.join(",")
-    )
+pub(crate) struct Listing<'a> {
+    pub cluster: &'a Cluster,
+    /// ZooKeeper knows only a topic's own settings, and stores no leader as -1.
+    pub through_zookeeper: bool,
 }
 
-/// A partition's line, with its line end.
-pub(crate) fn row(cluster: &Cluster, index: PartitionIndex) -> String {
-    let (partition, rules) = (cluster.partition(index), &cluster.rules);
-    let state = &partition.state;
-    let ids = |brokers: &[BrokerIndex]| cluster.ids(brokers).iter().map(u32::to_string).collect::<Vec<_>>().join(",");
-    let leader = match state.leader {
-        Some(leader) => ids(&[leader]),
-        // The oldest layout is that of the tool as it was then used, with --zookeeper.
-        None if !rules.describe_spaces_header => "-1".into(),
-        None => "none".into(),
-    };
-    let mut line = format!(
-        "\tTopic: {}\tPartition: {}\tLeader: {leader}\tReplicas: {}\tIsr: {}",
-        cluster.topic_of(index).name,
-        partition.number,
-        ids(&state.replicas),
-        ids(&state.isr)
-    );
-    if rules.describe_shows_moves && state.moving {
-        line += &format!("\tAdding Replicas: {}\tRemoving Replicas: {}", ids(&state.adding), ids(&state.removing));
+impl<'a> Listing<'a> {
+    /// The oldest layout is that of the tool as it was then used, with `--zookeeper`.
+    pub fn of(cluster: &'a Cluster) -> Self {
+        Self { cluster, through_zookeeper: !cluster.rules.describe_spaces_header }
     }
-    if rules.describe_shows_elr {
-        line += &match rules.controller {
-            Controller::Zookeeper => "\tElr: N/A\tLastKnownElr: N/A".into(),
-            Controller::Kraft => {
-                format!("\tElr: {}\tLastKnownElr: {}", ids(&state.elr), ids(state.last_known_leader.as_slice()))
-            }
+
+    /// A topic's first line, with its line end.
+    pub fn header(&self, topic: &Topic) -> String {
+        let (cluster, name, count) = (self.cluster, &topic.name, topic.partitions.len());
+        let space = if cluster.rules.describe_spaces_header { " " } else { "" };
+        let has_id = cluster.release.version >= FIRST_WITH_TOPIC_IDS;
+        let id = if has_id { format!("\tTopicId: {}", topic_id(name)) } else { String::new() };
+        let factor = topic.partitions.first().map_or(0, |&first| self.replication_factor(first));
+        let configs = self.configs(topic);
+        format!(
+            "Topic:{space}{name}{id}\tPartitionCount:{space}{count}\tReplicationFactor:{space}{factor}\tConfigs:{space}{configs}\n"
+        )
+    }
+
+    pub fn replication_factor(&self, index: PartitionIndex) -> usize {
+        let state = &self.cluster.partition(index).state;
+        if self.cluster.rules.describe_shows_moves { state.original().len() } else { state.replicas.len() }
+    }
+
+    /// The settings that are not Kafka's built-in defaults, as `key=value` between commas.
+    pub fn configs(&self, topic: &Topic) -> String {
+        let mut config =
+            if self.through_zookeeper { Config::default() } else { inherited(&broker_defaults(self.cluster)) };
+        config.overlay(&topic.config);
+        let mut entries: Vec<(&str, &str)> = config.entries().collect();
+        let buckets = (entries.len() * 4).div_ceil(3).next_power_of_two().max(CONFIG_BUCKETS);
+        entries.sort_by_key(|(key, _)| java_hash(key) as usize % buckets);
+        entries.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
+    }
+
+    /// A partition's line, with its line end.
+    pub fn row(&self, index: PartitionIndex) -> String {
+        let cluster = self.cluster;
+        let (partition, rules) = (cluster.partition(index), &cluster.rules);
+        let state = &partition.state;
+        let ids =
+            |brokers: &[BrokerIndex]| cluster.ids(brokers).iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+        let leader = match state.leader {
+            Some(leader) => ids(&[leader]),
+            None if self.through_zookeeper => "-1".into(),
+            None => "none".into(),
         };
+        let mut line = format!(
+            "\tTopic: {}\tPartition: {}\tLeader: {leader}\tReplicas: {}\tIsr: {}",
+            cluster.topic_of(index).name,
+            partition.number,
+            ids(&state.replicas),
+            ids(&state.isr)
+        );
+        if rules.describe_shows_moves && state.moving {
+            line += &format!("\tAdding Replicas: {}\tRemoving Replicas: {}", ids(&state.adding), ids(&state.removing));
+        }
+        if rules.describe_shows_elr {
+            line += &match rules.controller {
+                Controller::Zookeeper => "\tElr: N/A\tLastKnownElr: N/A".into(),
+                Controller::Kraft => {
+                    format!("\tElr: {}\tLastKnownElr: {}", ids(&state.elr), ids(state.last_known_leader.as_slice()))
+                }
+            };
+        }
+        line + "\n"
     }
-    line + "\n"
+}
+
+/// The settings of all brokers. With eligible leaders on, the controller writes one of its own.
+pub(super) fn broker_defaults(cluster: &Cluster) -> Config {
+    let mut config = Config::default();
+    if cluster.controller_settings().eligible_leaders {
+        config.set("min.insync.replicas", 1);
+    }
+    config.overlay(&cluster.config);
+    config
+}
+
+/// The key by which brokers set the default for a topic's `key`.
+pub(super) fn broker_key(key: &str) -> String {
+    Some(format!("log.{key}")).filter(|with_log| scope_of(with_log).is_some()).unwrap_or_else(|| key.to_owned())
+}
+
+/// What topics take from the brokers' settings, by the topics' own keys.
+pub(super) fn inherited(of_brokers: &Config) -> Config {
+    let mut config = Config::default();
+    for (key, value) in of_brokers.entries() {
+        let own = key.strip_prefix("log.").unwrap_or(key);
+        if scope_of(own) == Some(Scope::Topic) && !own.ends_with("throttled.replicas") {
+            config.set(own, of_brokers.get(own).unwrap_or(value));
+        }
+    }
+    config
 }
 
 /// The tool lists settings in the order of a Java hash table that holds all of a topic's keys.
@@ -77,7 +128,7 @@ fn java_hash(key: &str) -> u32 {
 }
 
 /// 22 characters of URL-safe base64 that depend on the name alone (its 128-bit FNV-1a hash).
-fn topic_id(name: &str) -> String {
+pub(super) fn topic_id(name: &str) -> String {
     const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
     const BASIS: u128 = 0x6c62_272e_07bb_0142_62b8_2175_6295_c58d;
     const PRIME: u128 = (1 << 88) + 0x13b;

@@ -10,6 +10,8 @@ use crate::cluster::config::Config;
 use crate::cluster::plan::{Plan, TopicPartition};
 use crate::cluster::{BrokerIndex, Cluster, DirIndex};
 use crate::cluster_file::TopicEntry;
+use crate::input::Problem;
+use crate::kafka_io::command::Command;
 use crate::units::{Rate, Time, counted, listed};
 
 /// Topics are named rather than resolved, since an earlier step may create them.
@@ -38,6 +40,9 @@ pub(crate) enum Action {
         preserve_throttles: bool,
     },
     WaitInSync,
+    WaitReassigned,
+    /// One of Kafka's tools, which turns into other actions by what it finds when it runs.
+    Command(Arc<Command>),
     Rebalance(Rebalance),
     RollingRestart(RollingRestart),
     FailLogDir {
@@ -82,6 +87,17 @@ pub(crate) enum ElectionKind {
     Preferred,
     #[serde(alias = "UNCLEAN")]
     Unclean,
+}
+
+impl ElectionKind {
+    /// Why such an election fails for `partitions`.
+    pub fn failure(self, partitions: &str) -> Problem {
+        let (why, remedy) = match self {
+            Self::Preferred => ("the preferred leader is down or out of sync", "wait until it is in sync, then elect"),
+            Self::Unclean => ("no replica is running", "start a broker that holds one"),
+        };
+        Problem::new(format!("{why} for {partitions}"), remedy)
+    }
 }
 
 /// Elect `batch` partitions, then pause for `every`.
@@ -176,6 +192,8 @@ impl Action {
             Self::Cancel { .. } => "cancel".into(),
             Self::Verify { .. } => "verify".into(),
             Self::WaitInSync => "wait until in sync".into(),
+            Self::WaitReassigned => "wait until nothing is being reassigned".into(),
+            Self::Command(command) => command.label(),
             Self::Rebalance(Rebalance { planner, request, execution, .. }) => {
                 let by = match planner {
                     Planner::Policy(name) => name,

@@ -87,6 +87,7 @@ step_entry! {
     add_partitions: AddPartitions(AddPartitionsEntry),
     add_brokers: AddBrokers(Vec<BrokerEntry>),
     configure: Configure(ConfigureEntry),
+    command: Command(TextOr<CommandEntry>),
 }
 
 /// Brokers, named in exactly one of three ways.
@@ -154,6 +155,7 @@ pub(super) struct PlanEntry {
 #[serde(rename_all = "snake_case")]
 pub(super) enum Wait {
     InSync,
+    Reassigned,
 }
 
 #[derive(Deserialize)]
@@ -241,6 +243,16 @@ pub(super) struct ConfigureEntry {
     pub set: Config,
     #[serde(default)]
     pub delete: Vec<String>,
+}
+
+/// A command line, with files that it names and that are not on disk.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CommandEntry {
+    pub line: String,
+    /// Each is the file's JSON, or a string of its text.
+    #[serde(default)]
+    pub files: std::collections::BTreeMap<String, serde_json::Value>,
 }
 
 impl<'de> Deserialize<'de> for Gate {

@@ -20,7 +20,8 @@ fn trigger(kind: ElectionKind) -> Trigger {
 impl Simulation {
     pub(super) fn elect_step(&mut self, step: usize, elect: &Elect) -> Result<Vec<Operation>, Problem> {
         let Elect { kind, pace, .. } = *elect;
-        if kind == ElectionKind::Unclean && !self.cluster.rules.manual_unclean_election {
+        let has_unclean = self.cluster.rules.manual_unclean_election || self.steps.tasks[step].beyond_release;
+        if kind == ElectionKind::Unclean && !has_unclean {
             let remedy = "set unclean.leader.election.enable on the topic with a `configure` step";
             return Err(Problem::new(format!("{} has no unclean election by hand", self.cluster.release), remedy));
         }
@@ -44,17 +45,11 @@ impl Simulation {
             }
         }
         if !failed.is_empty() {
-            let (why, remedy) = match kind {
-                ElectionKind::Preferred => {
-                    ("the preferred leader is down or out of sync", "wait until it is in sync, then elect")
-                }
-                ElectionKind::Unclean => ("no replica is running", "start a broker that holds one"),
-            };
-            let cause = format!("{why} for {}", self.cluster.name_partitions(&failed));
+            let problem = kind.failure(&self.cluster.name_partitions(&failed));
             if partitions.is_empty() && elect.partitions.is_some() {
-                return Err(Problem::new(cause, remedy));
+                return Err(problem);
             }
-            self.note_incomplete(step, cause, remedy);
+            self.record.note(self.now, Incident::Incomplete { step, problem });
         }
         if let Some(pace) = pace.filter(|_| !partitions.is_empty()) {
             self.record.note(self.now, Incident::Paced { step, rounds: partitions.len().div_ceil(pace.batch.get()) });

@@ -4,6 +4,7 @@
 //! instant, so its test must be cheap. A larger operation replaces itself with smaller ones.
 
 mod admin;
+mod command;
 mod disturbances;
 mod leaders;
 mod mover;
@@ -21,6 +22,7 @@ use super::throttles::ThrottleControl;
 use crate::cluster::plan::Move;
 use crate::cluster::{BrokerIndex, Brokers, PartitionIndex};
 use crate::input::Problem;
+use crate::kafka_io::command::Live;
 use crate::scenario::{Action, ElectionKind, ElectionPace, Execution, Start, Step};
 use crate::units::Time;
 use disturbances::FailureStream;
@@ -50,6 +52,10 @@ struct Task {
     ended: Option<Time>,
     /// The replica lists that demotion has reordered: before, and after.
     demoted: Vec<(PartitionIndex, Brokers, Brokers)>,
+    /// What its command line has printed.
+    printed: String,
+    /// Its command line uses a later release's tool, and is allowed what that tool can do.
+    beyond_release: bool,
 }
 
 #[derive(Clone)]
@@ -68,6 +74,7 @@ enum Operation {
     },
     AwaitUsable(Vec<BrokerIndex>),
     AwaitInSync,
+    AwaitReassigned,
     /// A wait in a rolling restart, whose length is recorded.
     Gate(Box<Operation>),
     LeaveGate {
@@ -133,7 +140,15 @@ impl Simulation {
         let position = self.steps.tasks.len();
         let operations = VecDeque::from([Operation::Act(Box::new(step.action.clone()))]);
         let follows_running_step = self.steps.tasks.last().is_some_and(|previous| previous.ended.is_none());
-        self.steps.tasks.push(Task { start: step.start, operations, started: None, ended: None, demoted: Vec::new() });
+        self.steps.tasks.push(Task {
+            start: step.start,
+            operations,
+            started: None,
+            ended: None,
+            demoted: Vec::new(),
+            printed: String::new(),
+            beyond_release: false,
+        });
         match step.start {
             Start::At(time) => _ = self.queue.push(time.max(self.now), Event::StartStep(position)),
             Start::After(delay) if !follows_running_step => {
@@ -203,6 +218,7 @@ impl Simulation {
             Operation::AwaitGone(brokers) => return Ok(done_if(none_is(Process::Stopping, brokers))),
             Operation::AwaitUsable(brokers) => return Ok(done_if(none_is(Process::Starting, brokers))),
             Operation::AwaitInSync => return Ok(done_if(self.record.count(Health::OUT_OF_SYNC) == 0)),
+            Operation::AwaitReassigned => return Ok(done_if(!self.is_moving_replicas())),
             Operation::AwaitSafeToStop { brokers, blockers } => {
                 return Ok(done_if(self.is_safe_to_stop(brokers, blockers)));
             }
@@ -235,12 +251,14 @@ impl Simulation {
             Action::Start { brokers, wipe, startup } => self.start_step_for(step, brokers, *wipe, *startup)?,
             Action::RollingRestart(roll) => self.rolling_restart(roll)?,
             Action::WaitInSync => vec![Operation::AwaitInSync],
+            Action::WaitReassigned => vec![Operation::AwaitReassigned],
+            Action::Command(command) => self.run_command(step, command)?,
             Action::Elect(elect) => self.elect_step(step, elect)?,
             Action::Demote(brokers) => vec![Operation::Demote(brokers.clone())],
             Action::Reassign { plan, execution } => {
-                vec![Operation::Move(self.accept_plan(plan)?, Box::new(execution.clone()))]
+                vec![Operation::Move(self.accept_plan(step, plan)?, Box::new(execution.clone()))]
             }
-            Action::Rebalance(rebalance) => self.rebalance(rebalance)?,
+            Action::Rebalance(rebalance) => self.rebalance(step, rebalance)?,
             Action::Throttle(throttle) => {
                 self.throttle_step(step, throttle);
                 Vec::new()

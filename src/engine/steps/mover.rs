@@ -120,7 +120,7 @@ impl Simulation {
 
     pub(super) fn advance_moves(&mut self, step: usize) -> Status {
         let mover = &self.steps.movers[&step];
-        let controller_is_busy = !self.cluster.rules.incremental_reassignment && self.record.count(Health::MOVING) > 0;
+        let controller_is_busy = self.must_wait_for_plan(step);
         if mover.next_poll.is_none_or(|poll| poll > self.now) || (controller_is_busy && !mover.unfinished.is_empty()) {
             return Status::Waiting;
         }

@@ -11,15 +11,16 @@ use crate::controller::{Refusal, Trigger};
 use crate::engine::Simulation;
 use crate::engine::record::{Health, Incident};
 use crate::input::Problem;
+use crate::kafka_io::command::Live;
 use crate::scenario::{Action, Elect, Execution, Planner, Rebalance, Throttle};
 use crate::units::counted;
 
 impl Simulation {
     /// The tool refuses the whole plan unless every broker of every target is live.
-    pub(super) fn accept_plan(&self, plan: &Plan) -> Result<Vec<Move>, Problem> {
+    pub(super) fn accept_plan(&self, step: usize, plan: &Plan) -> Result<Vec<Move>, Problem> {
         let moves: Vec<Move> =
             plan.partitions.iter().map(|entry| self.cluster.resolve_move(entry)).collect::<Result<_, _>>()?;
-        if !self.cluster.rules.incremental_reassignment && self.record.count(Health::MOVING) > 0 {
+        if self.must_wait_for_plan(step) {
             return Err(Problem::new(
                 format!("{} runs one plan at a time, and one is running", self.cluster.release),
                 "wait for it to end",
@@ -46,17 +47,23 @@ impl Simulation {
         Ok(moves)
     }
 
+    /// Before 2.4 the controller takes one plan at a time.
+    pub(super) fn must_wait_for_plan(&self, step: usize) -> bool {
+        let takes_several = self.cluster.rules.incremental_reassignment || self.steps.tasks[step].beyond_release;
+        !takes_several && self.record.count(Health::MOVING) > 0
+    }
+
     /// Entries that copy nothing are applied afterwards and on their own. In the throttled plan
     /// their ordinary replication would be charged to the throttle.
-    pub(super) fn rebalance(&mut self, rebalance: &Rebalance) -> Result<Vec<Operation>, Problem> {
+    pub(super) fn rebalance(&mut self, step: usize, rebalance: &Rebalance) -> Result<Vec<Operation>, Problem> {
         let moves = match &rebalance.planner {
-            Planner::File(plan) => self.accept_plan(plan)?,
+            Planner::File(plan) => self.accept_plan(step, plan)?,
             Planner::Policy(name) => {
                 let policy = balance::policy(name).expect("the scenario's policies are checked");
                 let plan = policy
                     .plan(self.snapshot(), &rebalance.request)
                     .map_err(|refusal| Problem::new(refusal.cause(), refusal.remedy()))?;
-                self.accept_plan(&plan)?
+                self.accept_plan(step, &plan)?
             }
         };
         let topics = moves.iter().map(|one| self.cluster.partition(one.partition).topic).collect::<BTreeSet<u32>>();
@@ -137,7 +144,7 @@ impl Simulation {
         if topics.is_empty() {
             return;
         }
-        if self.record.count(Health::MOVING) == 0 && !self.brokers.iter().any(|broker| broker.dir_moves.is_busy()) {
+        if !self.is_moving_replicas() {
             return self.clear_throttles(topics);
         }
         self.note_incomplete(
@@ -150,7 +157,7 @@ impl Simulation {
     /// Cancelling clears the throttles whatever else is running, so other moves speed up.
     pub(super) fn cancel(&mut self, step: usize, plan: Option<&Plan>, preserve_throttles: bool) -> Result<(), Problem> {
         let release = self.cluster.release;
-        if !self.cluster.rules.incremental_reassignment {
+        if !self.cluster.rules.incremental_reassignment && !self.steps.tasks[step].beyond_release {
             return Err(Problem::new(
                 format!("{release} cannot cancel a reassignment"),
                 "raise the throttle and let it finish",

@@ -36,6 +36,7 @@ impl Checker<'_> {
             }
             ActionEntry::Wait(condition) => match *condition {
                 crate::scenario::file::Wait::InSync => Action::WaitInSync,
+                crate::scenario::file::Wait::Reassigned => Action::WaitReassigned,
             },
             ActionEntry::Rebalance(entry) => self.rebalance(*entry)?,
             ActionEntry::Decommission(entry) => self.decommission(*entry)?,
@@ -67,6 +68,7 @@ impl Checker<'_> {
                 Action::AddBrokers(brokers)
             }
             ActionEntry::Configure(entry) => self.configure(*entry)?,
+            ActionEntry::Command(entry) => self.command(*entry)?,
         })
     }
 
@@ -205,7 +207,7 @@ impl Checker<'_> {
         Ok(Action::Burst { topics, factor, duration })
     }
 
-    fn add_partitions(&mut self, entry: AddPartitionsEntry) -> Result<Action, Problem> {
+    pub(super) fn add_partitions(&mut self, entry: AddPartitionsEntry) -> Result<Action, Problem> {
         let AddPartitionsEntry { topic: name, total } = entry;
         let cluster = self.cluster.to_mut();
         let topic = cluster.find_topic(&name).map_err(|problem| problem.under("topic"))?;

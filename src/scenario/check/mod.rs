@@ -1,9 +1,11 @@
 //! Turns a scenario file into a [`Scenario`]: reads the files it names, and checks every name.
 
 mod actions;
+mod commands;
 mod plans;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::file::{ScenarioFile, StepEntry};
@@ -64,6 +66,8 @@ struct Checker<'a> {
     cluster: Cow<'a, Cluster>,
     /// Whether a step so far may have changed a replica list.
     replicas_changed: bool,
+    /// Sentences about the parts of command lines that have no effect on a run.
+    ignored: BTreeSet<String>,
 }
 
 impl Scenario {
@@ -108,10 +112,11 @@ fn build(file: ScenarioFile, mut files: Files, seed: Option<u64>) -> Result<Scen
     if file.start_time.is_none() && cluster.load.daily.is_some() {
         cluster.assumed.push("The run starts at midnight (set `start_time`).".into());
     }
-    let mut checker = Checker { files, seed, cluster: Cow::Borrowed(&cluster), replicas_changed: false };
+    let mut checker = Checker::new(files, seed, &cluster);
     let check = |(at, step)| checker.step(step).map_err(|fault| fault.under(format!("steps/{at}")));
     let steps = file.steps.into_iter().enumerate().map(check).collect::<Result<_, _>>()?;
-    let inputs = checker.files.read;
+    let (inputs, ignored) = (checker.files.read, checker.ignored);
+    cluster.assumed.extend(ignored);
     Ok(Scenario {
         name: file.name.unwrap_or_default(),
         seed,
@@ -147,7 +152,27 @@ fn build_cluster(
     Ok(cluster)
 }
 
-impl Checker<'_> {
+impl Step {
+    /// Checks one step that names no file, as it would be written in a scenario on `cluster`.
+    pub(crate) fn from_value(value: serde_json::Value, cluster: &Cluster) -> Result<Self, Problem> {
+        let entry = serde_json::from_value(value).map_err(|error| {
+            let message = error.to_string();
+            let (cause, remedy) = message.rsplit_once('\n').unwrap_or((&message, "correct the value"));
+            Problem::new(cause, remedy)
+        })?;
+        let files = Files { folder: Path::new(""), read: Vec::new() };
+        Checker::new(files, DEFAULT_SEED, cluster).step(entry).map_err(|fault| match fault {
+            Fault::Here(problem) => problem,
+            Fault::Elsewhere(error) => Problem::new(error.cause(), error.remedy()),
+        })
+    }
+}
+
+impl<'a> Checker<'a> {
+    fn new(files: Files<'a>, seed: u64, cluster: &'a Cluster) -> Self {
+        Self { files, seed, cluster: Cow::Borrowed(cluster), replicas_changed: false, ignored: BTreeSet::new() }
+    }
+
     fn step(&mut self, mut entry: StepEntry) -> Result<Step, Fault> {
         let start = match (entry.at, entry.after) {
             (Some(_), Some(_)) => {

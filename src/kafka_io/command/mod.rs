@@ -1,0 +1,135 @@
+//! The command lines of Kafka's tools: what they ask for, and what the tools print in answer.
+//!
+//! [`Command::parse`] needs no cluster. [`Command::answer`] reads one and changes nothing: what a
+//! command does is a list of the same [`Action`]s that scenario steps are made of.
+
+mod answer;
+mod assignment;
+mod config_listing;
+mod configs;
+mod create;
+mod dialect;
+mod election;
+mod execute;
+mod flags;
+mod log_dirs;
+mod plan_faults;
+mod reassign;
+mod repair;
+pub(crate) mod syntax;
+#[cfg(test)]
+mod tests;
+pub(crate) mod tools;
+mod topics;
+mod verify;
+
+pub(crate) use answer::{Live, ReplicaLog, Reply};
+
+use crate::input::{InputError, Problem, Source};
+use crate::scenario::Action;
+use answer::Answer;
+use flags::Flags;
+use tools::ToolKind;
+
+/// One command line, checked, with the files that it names read.
+#[derive(Clone, Debug)]
+pub(crate) struct Command {
+    flags: Flags,
+    request: Request,
+}
+
+#[derive(Clone, Debug)]
+enum Request {
+    Help,
+    Topics(topics::Request),
+    Reassign(reassign::Request),
+    Elect(election::Request),
+    Configs(configs::Request),
+    LogDirs(log_dirs::Request),
+}
+
+/// Why a line is not a command.
+#[derive(Debug)]
+pub(crate) enum Mistake {
+    InLine(Problem),
+    InFile {
+        error: InputError,
+        /// What the tool of a recent release prints for this fault, where that is known.
+        printed: Option<String>,
+    },
+}
+
+impl From<Problem> for Mistake {
+    fn from(problem: Problem) -> Self {
+        Self::InLine(problem)
+    }
+}
+
+impl From<InputError> for Mistake {
+    fn from(error: InputError) -> Self {
+        Self::InFile { error, printed: None }
+    }
+}
+
+/// Gives the text of a file that a command names.
+pub(crate) type ReadFile<'a> = &'a mut dyn FnMut(&str) -> Result<Source, Problem>;
+
+impl Command {
+    /// Parses a line that holds one command.
+    pub fn parse(line: &str, read: ReadFile) -> Result<Self, Mistake> {
+        Self::from_words(&syntax::sole_command(line)?, read)
+    }
+
+    pub fn from_words(words: &[String], read: ReadFile) -> Result<Self, Mistake> {
+        let flags = Flags::parse(words).map_err(|problem| repair::improve(words, problem))?;
+        let request = match flags.tool.kind {
+            _ if flags.has("help") => Request::Help,
+            ToolKind::Topics => Request::Topics(topics::parse(&flags)?),
+            ToolKind::Reassign => Request::Reassign(reassign::parse(&flags, read)?),
+            ToolKind::LeaderElection | ToolKind::PreferredElection => Request::Elect(election::parse(&flags, read)?),
+            ToolKind::Configs => Request::Configs(configs::parse(&flags)?),
+            ToolKind::LogDirs => Request::LogDirs(log_dirs::parse(&flags)?),
+        };
+        Ok(Self { flags, request })
+    }
+
+    /// What the tool would print and do, were it run against `live` now.
+    pub fn answer(&self, live: &dyn Live) -> Reply {
+        let mut answer = Answer::new(live, &self.flags);
+        let done = match &self.request {
+            Request::Help => {
+                answer.print(self.flags.tool.usage());
+                Ok(())
+            }
+            Request::Topics(request) => answer.topics(request),
+            Request::Reassign(request) => answer.reassign(request),
+            Request::Elect(request) => answer.elect(request),
+            Request::Configs(request) => answer.configs(request),
+            Request::LogDirs(request) => answer.log_dirs(request),
+        };
+        answer.finish(done)
+    }
+
+    /// The tool, and the flags that tell this command from others.
+    pub fn label(&self) -> String {
+        self.flags.label()
+    }
+
+    /// A sentence for each flag that is accepted and has no effect, the address aside.
+    pub fn ignored(&self) -> Vec<String> {
+        self.flags.ignored()
+    }
+
+    /// The topics and partitions that it would add to `cluster`.
+    pub fn growth(&self, cluster: &crate::cluster::Cluster) -> Vec<Action> {
+        match &self.request {
+            Request::Topics(request) => request.growth(cluster),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether it may change a replica list.
+    pub fn reassigns(&self) -> bool {
+        matches!(self.request, Request::Reassign(reassign::Request::Execute(_)))
+    }
+}
