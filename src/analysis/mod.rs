@@ -4,6 +4,7 @@ pub(crate) mod capacity;
 mod checks;
 mod events;
 mod findings;
+pub(crate) mod narration;
 mod result;
 pub(crate) mod series;
 mod summary;

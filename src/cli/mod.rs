@@ -3,6 +3,7 @@
 mod capacity;
 mod describe;
 mod example;
+mod explain;
 mod folder;
 mod import;
 mod output;
@@ -38,6 +39,7 @@ enum Command {
     Capacity(capacity::Arguments),
     Describe(describe::Arguments),
     Example(example::Arguments),
+    Explain(explain::Arguments),
     Import(import::Arguments),
     Plan(plan::Arguments),
 }
@@ -49,6 +51,7 @@ pub fn main() -> ExitCode {
         Command::Capacity(arguments) => arguments.run(),
         Command::Describe(arguments) => arguments.run(),
         Command::Example(arguments) => arguments.run(),
+        Command::Explain(arguments) => arguments.run(),
         Command::Import(arguments) => arguments.run(),
         Command::Plan(arguments) => arguments.run(),
     };

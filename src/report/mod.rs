@@ -2,5 +2,6 @@
 
 pub(crate) mod capacity;
 pub(crate) mod page;
+pub(crate) mod player;
 pub(crate) mod run;
 pub(crate) mod terminal;

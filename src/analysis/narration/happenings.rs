@@ -1,0 +1,192 @@
+//! Tells what is no decision of the controller: steps, brokers' lives, incidents and copies.
+
+use std::collections::BTreeMap;
+
+use super::{Narrator, Subject, list};
+use crate::analysis::findings::{limit, sentence};
+use crate::cluster::{BrokerIndex, Cluster, PartitionIndex};
+use crate::engine::inspect::{BrokerState, Flow};
+use crate::engine::record::Incident;
+use crate::engine::{Change, Simulation};
+use crate::input::Problem;
+use crate::scenario::Step;
+use crate::units::{Bytes, Time, counted};
+
+/// A problem's cause and remedy, as two sentences.
+pub(crate) fn advice(problem: &Problem) -> String {
+    format!("{}. {}", problem.cause, sentence(&problem.remedy))
+}
+
+/// `broker 1's leader throttle of 4 MB/s`.
+pub(crate) fn limit_of(cluster: &Cluster, flow: &Flow) -> Option<String> {
+    flow.binding.filter(|binding| binding.capacity.0.is_finite()).map(|binding| limit(cluster, &binding))
+}
+
+/// `broker 1 copies test4-1 from broker 2 at 91 kB/s`.
+pub(super) fn copying(cluster: &Cluster, flow: &Flow) -> String {
+    let source = match flow.from == flow.to {
+        true => "to another log directory".into(),
+        false => format!("from {}", cluster.name_brokers(&[flow.from])),
+    };
+    format!(
+        "{} copies {} {source} at {}",
+        cluster.name_brokers(&[flow.to]),
+        cluster.partition_name(flow.partition),
+        flow.rate
+    )
+}
+
+impl Narrator {
+    pub(super) fn tell_steps_started(&mut self, simulation: &Simulation, steps: &[Step]) {
+        self.steps.resize(steps.len(), (false, false));
+        for (at, (step, (started, _))) in steps.iter().zip(simulation.step_times()).enumerate() {
+            if started.is_none() || std::mem::replace(&mut self.steps[at].0, true) {
+                continue;
+            }
+            let note = step.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
+            let label = step.action.label(simulation.cluster());
+            self.tell(simulation, Subject::Step, None, format!("step {}: {label}{note}", at + 1));
+            let printed = simulation.printed_by(at).trim_end();
+            if !printed.is_empty() {
+                self.tell(simulation, Subject::Printed, None, printed.to_owned());
+            }
+        }
+    }
+
+    pub(super) fn tell_steps_ended(&mut self, simulation: &Simulation) {
+        for (at, times) in simulation.step_times().enumerate() {
+            if let (Some(start), Some(end)) = times
+                && !std::mem::replace(&mut self.steps[at].1, true)
+                && end > start
+            {
+                self.tell(simulation, Subject::Step, None, format!("step {} has ended, after {}", at + 1, end - start));
+            }
+        }
+    }
+
+    pub(super) fn tell_brokers(&mut self, simulation: &Simulation, incidents: &[(Time, Incident)]) {
+        for broker in simulation.cluster().broker_indexes() {
+            let state = simulation.broker_state(broker);
+            let before = std::mem::replace(&mut self.brokers[usize::from(broker)], state);
+            let news = match (before, state) {
+                _ if before == state => continue,
+                (_, BrokerState::Crashed) => format!("dies: {}", time_to_notice(broker, incidents)),
+                (BrokerState::Crashed, BrokerState::Down) => {
+                    "is given up by the controller: its session has expired".into()
+                }
+                (_, BrokerState::Stopping) => {
+                    "begins a controlled shutdown: it hands over what it can, then exits".into()
+                }
+                (_, BrokerState::Down | BrokerState::Planned) => "has stopped".into(),
+                (_, BrokerState::Starting) => "is starting, and is not usable yet".into(),
+                (_, BrokerState::Running) => "is running".into(),
+            };
+            self.tell(
+                simulation,
+                Subject::Broker,
+                None,
+                format!("{} {news}", simulation.cluster().name_brokers(&[broker])),
+            );
+        }
+    }
+
+    /// A partition that also changed in the instant of its birth is told only by those changes.
+    pub(super) fn tell_new_partitions(&mut self, simulation: &Simulation, changes: &[Change]) {
+        let cluster = simulation.cluster();
+        for index in self.states.len() as PartitionIndex..cluster.partitions.len() as PartitionIndex {
+            let first_change = changes.iter().find(|change| change.partition == index);
+            let state = first_change.map_or(&cluster.partition(index).state, |change| &change.decision.state);
+            self.states.push(state.clone());
+            if let Some(leader) = state.leader.filter(|_| first_change.is_none()) {
+                let (leader, name) = (cluster.name_brokers(&[leader]), cluster.partition_name(index));
+                let replicas = list(cluster, &state.replicas);
+                let text = format!(
+                    "{leader} leads the new partition {name}: it is the first replica in {replicas} that is alive"
+                );
+                self.tell(simulation, Subject::Leader, Some(index), text);
+            }
+        }
+    }
+
+    pub(super) fn tell_incidents(&mut self, simulation: &Simulation, incidents: &[(Time, Incident)]) {
+        let cluster = simulation.cluster();
+        for (_, incident) in incidents {
+            let (subject, partition, text) = match *incident {
+                Incident::Refused { ref problem, .. } => {
+                    (Subject::Refusal, None, format!("refused: {}", advice(problem)))
+                }
+                Incident::Incomplete { ref problem, .. } | Incident::ReleaseRule { ref problem, .. } => {
+                    (Subject::Refusal, None, advice(problem))
+                }
+                Incident::DataLost { partition, leader, bytes, .. } => {
+                    let (name, leader) = (cluster.partition_name(partition), cluster.name_brokers(&[leader]));
+                    let lost = Bytes::nearest(bytes);
+                    (
+                        Subject::Harm,
+                        Some(partition),
+                        format!("{name} loses {lost} of acknowledged writes: its new leader, {leader}, never had them"),
+                    )
+                }
+                Incident::DirFailed { broker, full, replicas, .. } => {
+                    let (broker, how) = (cluster.name_brokers(&[broker]), if full { "is full" } else { "has failed" });
+                    (
+                        Subject::Harm,
+                        None,
+                        format!(
+                            "a log directory of {broker} {how}, and takes {} offline",
+                            counted(replicas, "replica")
+                        ),
+                    )
+                }
+                Incident::Recovered { broker, bytes, took: Some(took) } => {
+                    let (broker, bytes) = (cluster.name_brokers(&[broker]), Bytes::nearest(bytes));
+                    (
+                        Subject::Broker,
+                        None,
+                        format!("{broker} spends {took} on checking {bytes} of logs, since it did not stop cleanly"),
+                    )
+                }
+                _ => continue,
+            };
+            self.tell(simulation, subject, partition, text);
+        }
+    }
+
+    /// A flow is told when it begins, and when another kind or size of limit takes it over.
+    pub(super) fn tell_flows(&mut self, simulation: &Simulation) {
+        let (cluster, mut limits) = (simulation.cluster(), BTreeMap::new());
+        for flow in simulation.flows(|index| self.focus.includes(cluster, index)) {
+            let Some(binding) = flow.binding else { continue };
+            let key = (flow.partition, flow.to);
+            limits.insert(key, (binding.limit, binding.capacity));
+            let is_throttle = binding.limit.resource.is_throttle();
+            let is_known = self.limits.get(&key).is_some_and(|&(limit, capacity)| {
+                limit.resource.is_throttle() == is_throttle && capacity == binding.capacity
+            });
+            if !is_known {
+                let held = limit_of(cluster, &flow).map(|limit| format!(": the limit is {limit}")).unwrap_or_default();
+                let written = simulation.written_to(flow.partition);
+                let losing = if flow.rate > written {
+                    String::new()
+                } else {
+                    format!(", and with {written} being written it does not gain")
+                };
+                self.tell(
+                    simulation,
+                    Subject::Copy,
+                    Some(flow.partition),
+                    format!("{}{held}{losing}", copying(cluster, &flow)),
+                );
+            }
+        }
+        self.limits = limits;
+    }
+}
+
+fn time_to_notice(crashed: BrokerIndex, incidents: &[(Time, Incident)]) -> String {
+    let delay = incidents.iter().find_map(|(_, incident)| match *incident {
+        Incident::Crashed { broker, noticed_after } if broker == crashed => Some(format!(", in {noticed_after}")),
+        _ => None,
+    });
+    format!("it keeps its leaders and ISR seats until its session expires{}", delay.unwrap_or_default())
+}

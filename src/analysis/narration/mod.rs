@@ -1,0 +1,196 @@
+//! Tells a run as it happens: each change, with the rule that caused it.
+//!
+//! Nothing is worked out again here. Every sentence comes from the trigger and the decision that
+//! the engine attached to a change, or from the limit that it found for a copy.
+
+mod changes;
+mod film;
+mod forecast;
+mod happenings;
+mod story;
+mod why;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+pub(crate) use film::Film;
+pub(crate) use forecast::Forecast;
+pub(crate) use happenings::{advice, limit_of};
+pub(crate) use story::Story;
+
+use crate::cluster::{BrokerIndex, Cluster, PartitionIndex, PartitionState};
+use crate::controller::Trigger;
+use crate::engine::inspect::BrokerState;
+use crate::engine::record::Incident;
+use crate::engine::{Change, Limit, Simulation};
+use crate::input::Problem;
+use crate::scenario::Step;
+use crate::units::{Rate, Time};
+
+/// One sentence of the story.
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub time: Time,
+    pub subject: Subject,
+    /// `None` for what concerns the whole cluster.
+    pub partition: Option<PartitionIndex>,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Subject {
+    Step,
+    /// The lines that a command printed.
+    Printed,
+    Broker,
+    Leader,
+    Isr,
+    Move,
+    Copy,
+    /// A step that Kafka refused or cut short.
+    Refusal,
+    /// Writes fail, or data is lost.
+    Harm,
+}
+
+/// Topics and single partitions. With neither, everything.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Focus {
+    topics: BTreeSet<u32>,
+    partitions: BTreeSet<(u32, u32)>,
+}
+
+impl Focus {
+    /// Reads names such as `orders` and `orders-3`. One that could be either is a topic.
+    pub fn of<'a>(cluster: &Cluster, names: impl IntoIterator<Item = &'a str>) -> Result<Self, Problem> {
+        let mut focus = Self::default();
+        for name in names {
+            match cluster.find_topic(name) {
+                Ok(topic) => _ = focus.topics.insert(topic),
+                Err(problem) if split_name(name).is_none() => return Err(problem),
+                Err(_) => {
+                    let partition = cluster.partition(find_partition(cluster, name)?);
+                    focus.partitions.insert((partition.topic, partition.number));
+                }
+            }
+        }
+        Ok(focus)
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.topics.is_empty() && self.partitions.is_empty()
+    }
+
+    pub fn includes(&self, cluster: &Cluster, index: PartitionIndex) -> bool {
+        let partition = cluster.partition(index);
+        self.is_everything()
+            || self.topics.contains(&partition.topic)
+            || self.partitions.contains(&(partition.topic, partition.number))
+    }
+}
+
+fn split_name(name: &str) -> Option<(&str, u32)> {
+    name.rsplit_once('-').and_then(|(topic, number)| Some((topic, number.parse().ok()?)))
+}
+
+/// The partition that Kafka calls `name`.
+pub(crate) fn find_partition(cluster: &Cluster, name: &str) -> Result<PartitionIndex, Problem> {
+    let (topic, number) = split_name(name).ok_or_else(|| {
+        Problem::new(format!("`{name}` names no partition"), format!("add its number, as in {name}-0"))
+    })?;
+    cluster.find_partition(topic, number)
+}
+
+/// Follows one simulation from its start, and keeps what it has told.
+pub(crate) struct Narrator {
+    pub entries: Vec<Entry>,
+    focus: Focus,
+    /// What it last saw of each partition, broker and step, and of the limit on each flow.
+    states: Vec<PartitionState>,
+    brokers: Vec<BrokerState>,
+    steps: Vec<(bool, bool)>,
+    limits: BTreeMap<(PartitionIndex, BrokerIndex), (Limit, Rate)>,
+    incidents_told: usize,
+    solves_seen: u64,
+}
+
+impl Narrator {
+    pub fn new(simulation: &Simulation, focus: Focus) -> Self {
+        let cluster = simulation.cluster();
+        Self {
+            entries: Vec::new(),
+            focus,
+            states: cluster.partitions.iter().map(|partition| partition.state.clone()).collect(),
+            brokers: cluster.broker_indexes().map(|broker| simulation.broker_state(broker)).collect(),
+            steps: Vec::new(),
+            limits: BTreeMap::new(),
+            incidents_told: 0,
+            solves_seen: 0,
+        }
+    }
+
+    /// Runs `simulation`, whose steps are `steps`, to `until`. After each instant `watch` is given
+    /// what was told of it.
+    pub fn follow(
+        &mut self,
+        simulation: &mut Simulation,
+        steps: &[Step],
+        until: Time,
+        mut watch: impl FnMut(&Simulation, &[Entry]),
+    ) {
+        let mut changes = Vec::new();
+        simulation.advance_to(simulation.now(), Some(&mut |_, change| changes.push(change.clone())));
+        loop {
+            let told = self.entries.len();
+            self.tell_instant(simulation, steps, std::mem::take(&mut changes));
+            watch(simulation, &self.entries[told..]);
+            if !simulation.next_instant(until, Some(&mut |_, change| changes.push(change.clone()))) {
+                return;
+            }
+        }
+    }
+
+    fn tell_instant(&mut self, simulation: &Simulation, steps: &[Step], changes: Vec<Change>) {
+        let incidents = &simulation.record().incidents[self.incidents_told..];
+        self.incidents_told += incidents.len();
+        self.tell_steps_started(simulation, steps);
+        self.tell_brokers(simulation, incidents);
+        self.tell_new_partitions(simulation, &changes);
+        // The controller's own elections come before the operator's of the same instant.
+        let mut automatic: usize = incidents.iter().map(|(_, incident)| auto_rebalanced(incident)).sum();
+        for change in changes {
+            let is_automatic = automatic > 0 && change.trigger == Trigger::PreferredElection;
+            automatic -= usize::from(is_automatic);
+            let before = std::mem::replace(&mut self.states[change.partition as usize], change.decision.state.clone());
+            if self.focus.includes(simulation.cluster(), change.partition) {
+                self.entries.extend(changes::tell(simulation, &before, &change, is_automatic));
+            }
+        }
+        self.tell_incidents(simulation, incidents);
+        if std::mem::replace(&mut self.solves_seen, simulation.record().solves) != self.solves_seen {
+            self.tell_flows(simulation);
+        }
+        self.tell_steps_ended(simulation);
+    }
+
+    fn tell(&mut self, simulation: &Simulation, subject: Subject, partition: Option<PartitionIndex>, text: String) {
+        if partition.is_none_or(|index| self.focus.includes(simulation.cluster(), index)) {
+            self.entries.push(Entry { time: simulation.now(), subject, partition, text });
+        }
+    }
+}
+
+/// `[2,3]`.
+fn list(cluster: &Cluster, brokers: &[BrokerIndex]) -> String {
+    format!("{:?}", cluster.ids(brokers)).replace(' ', "")
+}
+
+/// How many partitions the automatic rebalance gave back in this incident.
+pub(crate) fn auto_rebalanced(incident: &Incident) -> usize {
+    match *incident {
+        Incident::AutoRebalanced { partitions } => partitions,
+        _ => 0,
+    }
+}

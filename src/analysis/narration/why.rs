@@ -1,0 +1,140 @@
+//! Why one partition is as it is: its leader, its missing replicas, its copies, and what comes next.
+
+use super::happenings::copying;
+use super::{Forecast, Narrator, Subject, changes, limit_of, list};
+use crate::analysis::findings::{remedy_for, sentence, steady_use};
+use crate::cluster::PartitionIndex;
+use crate::controller::Trigger;
+use crate::engine::inspect::{BrokerState, Flow};
+use crate::engine::record::Health;
+use crate::engine::{Change, Simulation};
+use crate::kafka_io::command::Live;
+use crate::scenario::Scenario;
+use crate::units::Bytes;
+
+/// The most changes to come that are told.
+const MOST_AHEAD: usize = 6;
+
+impl Narrator {
+    /// A few paragraphs. `simulation` has the steps of `scenario`.
+    pub fn why(&self, scenario: &Scenario, simulation: &Simulation, index: PartitionIndex) -> Vec<String> {
+        let mut ahead = Vec::new();
+        let mut keep = |_: &_, change: &Change| ahead.extend((change.partition == index).then(|| change.clone()));
+        let forecast = Forecast::of(scenario, simulation, None, Some(&mut keep));
+        let flows = simulation.flows(|other| other == index);
+        let state = &simulation.cluster().partition(index).state;
+        let last = ahead.last().map_or(state, |change| &change.decision.state);
+        let is_stuck = last.moving || flows.iter().any(|flow| flow.from != flow.to && !last.isr.contains(&flow.to));
+
+        let mut paragraphs = vec![summary(simulation, index), self.why_leader(simulation, index)];
+        paragraphs.extend(why_not_preferred(simulation, index, last.leader == Some(last.preferred_leader())));
+        paragraphs.extend(out_of_service(simulation, index));
+        paragraphs.extend(flows.iter().map(|flow| why_slow(simulation, flow)));
+        paragraphs.extend(to_come(simulation, index, &ahead));
+        paragraphs.extend(forecast.obstacles.into_iter().filter(|_| is_stuck));
+        paragraphs
+    }
+
+    fn why_leader(&self, simulation: &Simulation, index: PartitionIndex) -> String {
+        let cluster = simulation.cluster();
+        let told =
+            self.entries.iter().rfind(|entry| entry.partition == Some(index) && entry.subject == Subject::Leader);
+        match (told, cluster.partition(index).state.leader) {
+            (Some(entry), _) => format!("Since {}, {}.", entry.time, entry.text),
+            (None, Some(leader)) => {
+                let leader = cluster.name_brokers(&[leader]);
+                sentence(&format!(
+                    "{leader} has led from the start. A leader stays until it leaves the ISR, or an election replaces it"
+                ))
+            }
+            (None, None) => "It has had no leader from the start: no replica is both alive and in sync.".into(),
+        }
+    }
+}
+
+fn summary(simulation: &Simulation, index: PartitionIndex) -> String {
+    let cluster = simulation.cluster();
+    let state = &cluster.partition(index).state;
+    let place = match state.moving {
+        true => format!("is moving from {} to {}", list(cluster, &state.original()), list(cluster, &state.target())),
+        false => format!("is on {}", list(cluster, &state.replicas)),
+    };
+    let (name, isr) = (cluster.partition_name(index), list(cluster, &state.isr));
+    format!(
+        "{name} {place}, with the ISR {isr}. It holds {}, and {} is written to it.",
+        simulation.size_of(index),
+        simulation.written_to(index)
+    )
+}
+
+/// `returns` says that the preferred leader leads in the end, if the cluster is left alone.
+fn why_not_preferred(simulation: &Simulation, index: PartitionIndex, returns: bool) -> Option<String> {
+    let cluster = simulation.cluster();
+    let (state, settings) = (&cluster.partition(index).state, cluster.controller_settings());
+    state.leader.filter(|&leader| leader != state.preferred_leader() && !state.moving)?;
+    let preferred = cluster.name_brokers(&[state.preferred_leader()]);
+    if simulation.would_decide(index, &Trigger::PreferredElection).is_err() {
+        return Some(format!(
+            "Its preferred leader, {preferred}, cannot be elected until it is running and in the ISR."
+        ));
+    }
+    let is_paused = cluster.rules.rebalance_pauses_for_moves && simulation.record().count(Health::MOVING) > 0;
+    let automatic = match settings.imbalance_percentage {
+        _ if !settings.auto_leader_rebalance => {
+            "auto.leader.rebalance.enable is off, so run a preferred election".into()
+        }
+        _ if is_paused => {
+            "in this release the automatic rebalance pauses while any partition is being reassigned".into()
+        }
+        Some(percentage) if !returns => format!(
+            "the automatic rebalance leaves it, since {preferred} has lost no more than {percentage}% of its leaders \
+             (leader.imbalance.per.broker.percentage). Run a preferred election"
+        ),
+        _ => format!("the automatic rebalance holds one every {}", settings.imbalance_check_interval),
+    };
+    Some(format!(
+        "Its preferred leader, {preferred}, is in sync, but only an election hands leadership back: {automatic}."
+    ))
+}
+
+fn out_of_service(simulation: &Simulation, index: PartitionIndex) -> impl Iterator<Item = String> {
+    let cluster = simulation.cluster();
+    cluster.partition(index).state.replicas.iter().filter_map(move |&broker| {
+        let how = match simulation.broker_state(broker) {
+            BrokerState::Running => return None,
+            BrokerState::Crashed => "has died, and the controller has not noticed yet".into(),
+            state => format!("is {state}, so its replica fetches nothing"),
+        };
+        Some(sentence(&format!("{} {how}", cluster.name_brokers(&[broker]))))
+    })
+}
+
+fn why_slow(simulation: &Simulation, flow: &Flow) -> String {
+    let (cluster, index) = (simulation.cluster(), flow.partition);
+    let held = simulation.held_by(index, flow.to, flow.from == flow.to).0;
+    let lacking = Bytes(simulation.size_of(index).0.saturating_sub(held));
+    let opening = sentence(&format!("{}, and lacks {lacking}", copying(cluster, flow)));
+    let (Some(binding), Some(limit)) = (flow.binding, limit_of(cluster, flow)) else { return opening };
+    let is_held_too = |other: &&Flow| other.binding.is_some_and(|other| other.limit == binding.limit);
+    let sharing = match simulation.flows(|_| true).iter().filter(is_held_too).count() {
+        ..2 => String::new(),
+        copies => format!(" {copies} copies share that."),
+    };
+    let remedy = remedy_for(binding.limit.resource);
+    format!("{opening} The limit is {limit}. {}{sharing} To go faster, {remedy}.", steady_use(&binding))
+}
+
+/// With nobody acting, every preferred election is the controller's own.
+fn to_come(simulation: &Simulation, index: PartitionIndex, ahead: &[Change]) -> Vec<String> {
+    let mut before = &simulation.cluster().partition(index).state;
+    let mut paragraphs = Vec::new();
+    for change in ahead.iter().take(MOST_AHEAD) {
+        let told = changes::tell(simulation, before, change, true);
+        let opening = if paragraphs.is_empty() { "Left alone, in" } else { "In" };
+        let later: String = told.iter().skip(1).map(|entry| format!(" Then {}.", entry.text)).collect();
+        let delay = change.time - simulation.now();
+        paragraphs.extend(told.first().map(|first| format!("{opening} {delay} {}.{later}", first.text)));
+        before = &change.decision.state;
+    }
+    paragraphs
+}
