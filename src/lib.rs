@@ -41,6 +41,7 @@ mod kafka_io;
 mod random;
 mod report;
 mod scenario;
+mod shell;
 mod units;
 
 pub use analysis::{BrokerResult, Check, PartitionEvent, RunResult, Skew, StepResult, Totals};

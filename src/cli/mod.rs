@@ -6,9 +6,11 @@ mod example;
 mod explain;
 mod folder;
 mod import;
+mod learn;
 mod output;
 mod plan;
 mod run;
+mod shell;
 mod study;
 
 use std::process::ExitCode;
@@ -39,7 +41,9 @@ enum Command {
     Capacity(capacity::Arguments),
     Describe(describe::Arguments),
     Example(example::Arguments),
+    Shell(shell::Arguments),
     Explain(explain::Arguments),
+    Learn(learn::Arguments),
     Import(import::Arguments),
     Plan(plan::Arguments),
 }
@@ -51,7 +55,9 @@ pub fn main() -> ExitCode {
         Command::Capacity(arguments) => arguments.run(),
         Command::Describe(arguments) => arguments.run(),
         Command::Example(arguments) => arguments.run(),
+        Command::Shell(arguments) => arguments.run(),
         Command::Explain(arguments) => arguments.run(),
+        Command::Learn(arguments) => arguments.run(),
         Command::Import(arguments) => arguments.run(),
         Command::Plan(arguments) => arguments.run(),
     };

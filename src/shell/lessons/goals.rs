@@ -1,0 +1,165 @@
+//! What a lesson can ask of the cluster's state, and of the way that led there.
+
+use serde::Deserialize;
+
+use crate::analysis::narration::find_partition;
+use crate::cluster::{BrokerId, BrokerIndex, PartitionIndex};
+use crate::engine::inspect::BrokerState;
+use crate::engine::record::Health;
+use crate::engine::{CopyKind, Simulation};
+use crate::scenario::Action;
+use crate::shell::World;
+use crate::units::{Bytes, Time, counted};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Goal {
+    pub text: String,
+    all_of: Vec<Condition>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum Condition {
+    Leads {
+        broker: BrokerId,
+        partition: String,
+    },
+    /// The least and the most.
+    Leaders {
+        broker: BrokerId,
+        between: (usize, usize),
+    },
+    Replicas {
+        broker: BrokerId,
+        between: (usize, usize),
+    },
+    Running(BrokerId),
+    Stopped(BrokerId),
+    /// Each of these has been stopped or killed, and runs again.
+    Restarted(Vec<BrokerId>),
+    ReplicationFactor(usize),
+    /// The replica lists are those of the start.
+    SameReplicas,
+    InSync,
+    PreferredLeaders,
+    NoMoves,
+    NoThrottle,
+    /// The automatic rebalance has given this many partitions back.
+    AutoRebalanced(usize),
+    NeverUnderMinIsr,
+    /// No replica has ever left an ISR other than by a move.
+    NeverOutOfSync,
+    /// The last change to a partition came by this time.
+    DoneBy(Time),
+    CopiedAtMost(Bytes),
+}
+
+impl Goal {
+    /// The error says what stands in the way.
+    pub fn check(&self, world: &World) -> Result<(), String> {
+        self.all_of.iter().find_map(|condition| condition.obstacle(world)).map_or(Ok(()), Err)
+    }
+}
+
+impl Condition {
+    fn obstacle(&self, world: &World) -> Option<String> {
+        let (simulation, cluster, record) = (&world.simulation, world.cluster(), world.simulation.record());
+        let index = |id: BrokerId| cluster.find_broker(id).expect("the tests check every goal");
+        let unless_none = |partitions: Vec<PartitionIndex>, how: &str| {
+            (!partitions.is_empty()).then(|| format!("{} {how}", cluster.name_partitions(&partitions)))
+        };
+        let those = |is_it: &dyn Fn(PartitionIndex) -> bool| {
+            cluster.partition_indexes().filter(|&index| is_it(index)).collect()
+        };
+        let within = |id, count: usize, (least, most), what| {
+            (count < least || count > most).then(|| format!("broker {id} has {}", counted(count, what)))
+        };
+        match *self {
+            Self::Leads { broker, ref partition } => {
+                let leader = cluster
+                    .partition(find_partition(cluster, partition).expect("the tests check every goal"))
+                    .state
+                    .leader;
+                let name = leader.map_or("no broker".into(), |leader| cluster.name_brokers(&[leader]));
+                (leader != Some(index(broker))).then(|| format!("{name} leads {partition}"))
+            }
+            Self::Leaders { broker, between } => {
+                within(broker, record.leaders_on(index(broker)) as usize, between, "leader")
+            }
+            Self::Replicas { broker, between } => {
+                within(broker, simulation.replicas_on(index(broker)), between, "replica")
+            }
+            Self::Running(id) => unless_state(simulation, index(id), BrokerState::Running),
+            Self::Stopped(id) => unless_state(simulation, index(id), BrokerState::Down),
+            Self::Restarted(ref ids) => ids.iter().find_map(|&id| unless_restarted(world, index(id))),
+            Self::ReplicationFactor(factor) => {
+                let differs = |index| cluster.partition(index).state.original().len() != factor;
+                unless_none(those(&differs), &format!("not on {factor} brokers"))
+            }
+            Self::SameReplicas => {
+                let at_start =
+                    |index| world.scenario.cluster.partitions.get(index as usize).map(|it| &it.state.replicas);
+                let differs =
+                    |index| at_start(index).is_some_and(|list| *list != cluster.partition(index).state.replicas);
+                unless_none(those(&differs), "reassigned")
+            }
+            Self::InSync => unless_none(record.partitions_with(Health::OUT_OF_SYNC), "not fully in sync"),
+            Self::PreferredLeaders => {
+                unless_none(record.partitions_with(Health::NOT_PREFERRED), "off the preferred leader")
+            }
+            Self::NoMoves => unless_none(record.partitions_with(Health::MOVING), "still moving"),
+            Self::NoThrottle => {
+                let throttled: Vec<_> =
+                    cluster.broker_indexes().filter(|&it| simulation.throttle_on(it).is_some()).collect();
+                (!throttled.is_empty()).then(|| format!("a throttle is set on {}", cluster.name_brokers(&throttled)))
+            }
+            Self::AutoRebalanced(wanted) => {
+                let count = auto_rebalanced(simulation);
+                (count < wanted)
+                    .then(|| format!("the automatic rebalance has given back {}", counted(count, "partition")))
+            }
+            Self::NeverUnderMinIsr => {
+                unless_none(record.ever_in(Health::UNDER_MIN_ISR), "fell under min ISR; `reset` starts again")
+            }
+            Self::NeverOutOfSync => {
+                unless_none(record.ever_in(Health::OUT_OF_SYNC), "lost an in-sync replica; `reset` starts again")
+            }
+            Self::DoneBy(deadline) => (record.last_change > deadline)
+                .then(|| format!("the last change came at {}; `reset` starts again", record.last_change)),
+            Self::CopiedAtMost(most) => {
+                let copied = copied(simulation);
+                (copied > most).then(|| format!("{copied} has been copied; `reset` starts again"))
+            }
+        }
+    }
+}
+
+fn unless_state(simulation: &Simulation, broker: BrokerIndex, wanted: BrokerState) -> Option<String> {
+    let state = simulation.broker_state(broker);
+    (state != wanted).then(|| format!("{} is {state}", simulation.cluster().name_brokers(&[broker])))
+}
+
+fn unless_restarted(world: &World, broker: BrokerIndex) -> Option<String> {
+    let stops =
+        |action: &Action| matches!(action, Action::Stop(brokers) | Action::Crash(brokers) if brokers.contains(&broker));
+    if !world.scenario.steps.iter().any(|step| stops(&step.action)) {
+        return Some(format!("{} has not been restarted", world.cluster().name_brokers(&[broker])));
+    }
+    unless_state(&world.simulation, broker, BrokerState::Running)
+}
+
+fn auto_rebalanced(simulation: &Simulation) -> usize {
+    simulation
+        .record()
+        .incidents
+        .iter()
+        .map(|(_, incident)| crate::analysis::narration::auto_rebalanced(incident))
+        .sum()
+}
+
+fn copied(simulation: &Simulation) -> Bytes {
+    let mut closed = simulation.clone();
+    closed.close_books();
+    Bytes::nearest(closed.transfers().map(|transfer| transfer.of(CopyKind::Reassignment)).sum())
+}

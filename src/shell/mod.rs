@@ -1,0 +1,250 @@
+//! A shell in which Kafka's own command lines act on a simulated cluster.
+//!
+//! Whatever changes the cluster becomes a scenario step, so a session is a scenario that is being
+//! written while it runs. Nothing typed here starts a program or opens a connection, and only
+//! `save` writes to the disk.
+
+mod clock;
+mod completion;
+mod files;
+mod filters;
+mod grammar;
+pub(crate) mod lessons;
+mod pipeline;
+mod save;
+mod script;
+mod statement;
+mod status;
+mod terminal;
+pub(crate) mod tutorial;
+mod verbs;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::analysis::narration::{Entry, Focus, Narrator, Subject, advice};
+use crate::cluster::Cluster;
+use crate::engine::Simulation;
+use crate::input::{InputError, Source};
+use crate::kafka_io::command::syntax::{Variables, join};
+use crate::kafka_io::command::{Command, Mistake};
+use crate::report::terminal::wrap;
+use crate::scenario::{Action, Scenario, Start, Step};
+use crate::units::{Time, grouped};
+use files::Files;
+use lessons::Progress;
+
+/// At most this much of the story is told after one command.
+const MOST_TOLD: usize = 14;
+
+/// Where a session's output goes.
+pub(crate) trait Console {
+    /// What a command prints.
+    fn print(&mut self, text: &str);
+    /// A paragraph of advice or narration, with its line end.
+    fn note(&mut self, text: &str);
+    fn error(&mut self, error: &InputError);
+    /// Writes a whole file that is not one of `inputs`.
+    fn save(&mut self, path: &Path, text: &str, inputs: &[PathBuf]) -> Result<(), InputError>;
+}
+
+/// What a session starts from, and returns to on `reset`.
+#[derive(Clone)]
+pub(crate) struct Setup {
+    cluster: Cluster,
+    /// The JSON that `cluster` was built from.
+    cluster_file: String,
+    /// Files that exist in the session without being on disk.
+    built_in: BTreeMap<String, String>,
+    /// Whether a file on disk is read in place of a built-in one of the same name.
+    prefers_disk: bool,
+    /// Command lines that have been run before the user's first.
+    opening: Vec<String>,
+}
+
+impl Setup {
+    pub fn of(source: &Source) -> Result<Self, InputError> {
+        let cluster = Cluster::from_source(source).map_err(|error| match source.json::<BTreeMap<String, Value>>() {
+            Ok(keys) if keys.contains_key("cluster") => source.error(
+                "this is a scenario, not a cluster file",
+                format!("write its cluster out with: brokersim describe {} --at 0 --json", source.name),
+            ),
+            _ => error,
+        })?;
+        Ok(Self {
+            cluster,
+            cluster_file: source.text.clone(),
+            built_in: BTreeMap::new(),
+            prefers_disk: true,
+            opening: Vec::new(),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Options {
+    /// Tell each change to the cluster as it happens.
+    pub narrate: bool,
+    /// Print each command before its output, and the status after one that fails.
+    pub echo: bool,
+    /// As `set -e`: a script stops at the first command that fails.
+    pub stop_at_failure: bool,
+}
+
+pub(crate) struct Session<'a> {
+    console: &'a mut dyn Console,
+    options: Options,
+    setup: Setup,
+    world: World,
+    files: Files,
+    variables: Variables,
+    /// Where `cd "$(dirname "$0")"` leads.
+    script_folder: PathBuf,
+    lesson: Option<Progress>,
+    /// Notes that are given once.
+    said: BTreeSet<String>,
+    /// Notes that follow the output of the command under way.
+    notes: Vec<String>,
+    has_ended: bool,
+}
+
+/// The cluster, and what has been done to it.
+struct World {
+    scenario: Scenario,
+    /// Each step of `scenario`, as a scenario file has it.
+    written: Vec<Value>,
+    simulation: Simulation,
+    narrator: Narrator,
+    /// How many of the narrator's entries the user has been shown.
+    shown: usize,
+}
+
+/// What a command that was understood has printed, and its exit status.
+#[derive(Default)]
+struct Done {
+    printed: String,
+    status: u8,
+}
+
+impl From<String> for Done {
+    fn from(printed: String) -> Self {
+        Self { printed, status: 0 }
+    }
+}
+
+impl World {
+    fn new(cluster: &Cluster) -> Self {
+        let scenario = Scenario::of(cluster.clone());
+        let simulation = Simulation::new(&scenario);
+        let narrator = Narrator::new(&simulation, Focus::default());
+        let mut world = Self { scenario, written: Vec::new(), simulation, narrator, shown: 0 };
+        world.advance_to(Time::ZERO);
+        world
+    }
+
+    fn cluster(&self) -> &Cluster {
+        self.simulation.cluster()
+    }
+
+    fn now(&self) -> Time {
+        self.simulation.now()
+    }
+
+    fn advance_to(&mut self, time: Time) {
+        self.narrator.follow(&mut self.simulation, &self.scenario.steps, time, |_, _| {});
+    }
+
+    /// Starts a step now. `written` is its action as a scenario file has it.
+    fn take(&mut self, action: Action, mut written: Value) {
+        let step = Step { start: Start::At(self.now()), note: None, action };
+        written["at"] = json!(self.now());
+        self.simulation.add_step(&step);
+        self.scenario.steps.push(step);
+        self.written.push(written);
+        self.advance_to(self.now());
+    }
+}
+
+impl<'a> Session<'a> {
+    /// `inputs` are the files that it was started from, which `save` must not replace.
+    pub fn new(setup: Setup, inputs: Vec<PathBuf>, options: Options, console: &'a mut dyn Console) -> Self {
+        let (world, files) = (World::new(&setup.cluster), Files::new(&setup, inputs));
+        let (variables, said) = (Variables::default(), BTreeSet::new());
+        let mut session = Self {
+            console,
+            options,
+            setup,
+            world,
+            files,
+            variables,
+            script_folder: PathBuf::new(),
+            lesson: None,
+            said,
+            notes: Vec::new(),
+            has_ended: false,
+        };
+        session.run_opening();
+        session
+    }
+
+    /// Takes note of the script file, and of the folder that it is in.
+    pub fn is_run_from(&mut self, script: &Path, folder: &Path) {
+        self.files.inputs.push(script.to_owned());
+        self.script_folder = folder.to_owned();
+    }
+
+    fn run_opening(&mut self) {
+        for line in self.setup.opening.clone() {
+            let words: Vec<String> = line.split_whitespace().map(str::to_owned).collect();
+            self.run_words(&words, None).expect("the tests run every lesson");
+        }
+        self.world.shown = self.world.narrator.entries.len();
+        self.notes.clear();
+    }
+
+    fn reset(&mut self) {
+        self.world = World::new(&self.setup.cluster);
+        self.run_opening();
+    }
+
+    /// Runs one of Kafka's tools. Only a command that changes something becomes a step.
+    fn run_tool(&mut self, words: &[String]) -> Result<Done, Mistake> {
+        let mut read = BTreeMap::new();
+        let command = Command::from_words(words, &mut |name| {
+            let source = self.files.read(name)?;
+            read.insert(name.to_owned(), source.text.clone());
+            Ok(source)
+        })?;
+        let reply = self.world.simulation.answer(&command);
+        let about_flags = reply.beyond_release.iter().map(advice).chain(command.ignored());
+        self.notes.extend(about_flags.filter(|note| self.said.insert(note.clone())).chain(reply.notes));
+        if reply.actions.is_empty() {
+            self.notes.extend(reply.refusal.as_ref().map(advice));
+        } else {
+            self.world.take(Action::Command(command.into()), save::command_step(join(words), read));
+        }
+        Ok(Done { printed: reply.printed, status: reply.status })
+    }
+
+    /// Gives the notes on the last command, and tells what has happened since the one before.
+    fn catch_up(&mut self) {
+        let entries = &self.world.narrator.entries[self.world.shown..];
+        self.world.shown += entries.len();
+        let refusals = entries.iter().filter(|entry| entry.subject == Subject::Refusal).map(|entry| &entry.text);
+        for note in self.notes.iter().chain(refusals.filter(|text| !self.said.contains(*text))) {
+            self.console.note(&wrap(note, "note: ", "      "));
+        }
+        self.notes.clear();
+        let is_story = |entry: &&Entry| !matches!(entry.subject, Subject::Step | Subject::Printed | Subject::Refusal);
+        let mut story = entries.iter().filter(is_story).filter(|_| self.options.narrate);
+        for entry in story.by_ref().take(MOST_TOLD) {
+            self.console.note(&wrap(&entry.text, &format!("{:>9}  ", entry.time), &" ".repeat(11)));
+        }
+        let untold = story.count();
+        if untold > 0 {
+            self.console.note(&format!("{:11}... and {} more. Try `status` or `why`.\n", "", grouped(untold)));
+        }
+    }
+}
