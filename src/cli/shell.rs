@@ -102,6 +102,9 @@ impl Input {
                 let cause = format!("{} of {name} could not be run", counted(summary.mistakes, "command"));
                 Err(InputError::new(cause, "each is shown above, with its place").into())
             }
+            summary if !summary.has_commands && self.file().is_some() => {
+                Err(InputError::new(format!("{name} holds no command"), "check that this is the file you meant").into())
+            }
             summary if summary.failed => Err(Failure::Expectations),
             _ => Ok(()),
         }

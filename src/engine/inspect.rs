@@ -105,6 +105,10 @@ impl Simulation {
         Rate(self.partitions[index as usize].account.weight * self.load.factor)
     }
 
+    pub fn flow_count(&self) -> usize {
+        self.traffic.lanes.lagger_count()
+    }
+
     /// The flows of the `wanted` partitions, by partition and receiver.
     pub fn flows(&self, wanted: impl Fn(PartitionIndex) -> bool) -> Vec<Flow> {
         let (lanes, mut flows) = (&self.traffic.lanes, Vec::new());

@@ -109,7 +109,7 @@ pub(super) fn change_folder(session: &mut Session, call: Call) -> Result<Done, M
     let (&["--", name] | &[name]) = &call.words()[..] else { return Err(call.misuse().into()) };
     match session.files.path(name) {
         folder if folder.as_os_str().is_empty() || folder.is_dir() => session.files.folder = folder,
-        _ => session.notes.push(format!("There is no folder {name} here, so files are looked for where they were.")),
+        _ => session.notes.push(format!("there is no folder {name} here, so files are looked for where they were.")),
     }
     Ok(Done::default())
 }

@@ -4,7 +4,6 @@
 //! written while it runs. Nothing typed here starts a program or opens a connection, and only
 //! `save` writes to the disk.
 
-mod clock;
 mod completion;
 mod files;
 mod filters;
@@ -18,13 +17,14 @@ mod status;
 mod terminal;
 pub(crate) mod tutorial;
 mod verbs;
+mod waits;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::analysis::narration::{Entry, Focus, Narrator, Subject, advice};
+use crate::analysis::narration::{Entry, Focus, Narrator, Subject, advice, clock};
 use crate::cluster::Cluster;
 use crate::engine::Simulation;
 use crate::input::{InputError, Source};
@@ -107,6 +107,8 @@ pub(crate) struct Session<'a> {
     said: BTreeSet<String>,
     /// Notes that follow the output of the command under way.
     notes: Vec<String>,
+    /// There a failure never ends the session, whatever has been pasted.
+    is_at_terminal: bool,
     has_ended: bool,
 }
 
@@ -183,6 +185,7 @@ impl<'a> Session<'a> {
             lesson: None,
             said,
             notes: Vec::new(),
+            is_at_terminal: false,
             has_ended: false,
         };
         session.run_opening();
@@ -240,7 +243,7 @@ impl<'a> Session<'a> {
         let is_story = |entry: &&Entry| !matches!(entry.subject, Subject::Step | Subject::Printed | Subject::Refusal);
         let mut story = entries.iter().filter(is_story).filter(|_| self.options.narrate);
         for entry in story.by_ref().take(MOST_TOLD) {
-            self.console.note(&wrap(&entry.text, &format!("{:>9}  ", entry.time), &" ".repeat(11)));
+            self.console.note(&wrap(&entry.text, &format!("{:>9}  ", clock(entry.time)), &" ".repeat(11)));
         }
         let untold = story.count();
         if untold > 0 {

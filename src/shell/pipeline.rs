@@ -30,8 +30,8 @@ impl Session<'_> {
             self.catch_up();
             status = ran?;
             let is_tested = pipelines.get(at + 1).is_some_and(|next| next.condition != Condition::Always);
-            if status != 0 && self.options.stop_at_failure && !is_tested && !self.has_ended {
-                self.console.note("note: The script stops here, since a command has failed.\n");
+            if status != 0 && self.options.stop_at_failure && !is_tested && !self.has_ended && !self.is_at_terminal {
+                self.console.note("note: the script stops here, since a command has failed.\n");
                 self.has_ended = true;
             }
         }
@@ -95,7 +95,7 @@ impl Session<'_> {
         if name == "/dev/null" {
             return Ok(());
         }
-        let note = "Files that are written here stay in this session. Only `save` writes to the disk.";
+        let note = "files that are written here stay in this session. Only `save` writes to the disk.";
         self.notes.extend(self.said.insert(note.into()).then(|| note.into()));
         self.files.write(name, text, append)
     }

@@ -33,7 +33,7 @@ impl Session<'_> {
         );
         self.console.save(&self.files.path(name), &text, &self.files.inputs)?;
         self.notes.push(format!(
-            "Wrote {name}: {} over {now}. Give it to `brokersim run` or `brokersim explain`.",
+            "wrote  {name}: {} over {now}. Give it to `brokersim run` or `brokersim explain`.",
             counted(world.written.len(), "change")
         ));
         Ok(Done::default())

@@ -17,6 +17,7 @@ const LONGEST_SCRIPT: usize = 256 << 20;
 pub(crate) struct Summary {
     /// The statements that were not understood.
     pub mistakes: usize,
+    pub has_commands: bool,
     /// It was stopped by a command that failed, or ended with a status of its own other than 0.
     pub failed: bool,
 }
@@ -92,6 +93,7 @@ impl Session<'_> {
         }
         let Some(statement) = script.gatherer.push(line) else { return };
         let is_blank = statement.pipelines.as_ref().is_ok_and(Vec::is_empty);
+        script.summary.has_commands |= !is_blank;
         if self.options.echo && !is_blank {
             self.console.print(&format!("$ {}\n", statement.text.trim_end()));
         }
@@ -109,7 +111,7 @@ impl Session<'_> {
                 self.has_ended |=
                     is_compound || self.options.stop_at_failure || script.summary.mistakes >= MOST_MISTAKES;
                 if self.has_ended {
-                    self.console.note("note: The script stops here.\n");
+                    self.console.note("note: the script stops here.\n");
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! A picture of the cluster now: its brokers, where each replica is, and how far each copy has got.
 
-use crate::analysis::narration::{Focus, limit_of};
+use crate::analysis::narration::{Focus, clock, limit_of};
 use crate::cluster::{BrokerIndex, PartitionIndex};
 use crate::engine::Simulation;
 use crate::engine::inspect::{BrokerState, Flow};
@@ -18,7 +18,7 @@ pub(super) fn picture(simulation: &Simulation, focus: &Focus) -> String {
     let flows = simulation.flows(|index| focus.includes(cluster, index));
     let copies = table(&[], flows.iter().take(MOST_ROWS).map(|flow| copy(simulation, flow)), &[0, 1, 2, 5]);
     let sections = [
-        format!("At {}: {}. {}\n", simulation.now(), cluster.release, health(simulation)),
+        format!("At {}: {}. {}\n", clock(simulation.now()), cluster.release, health(simulation)),
         brokers(simulation),
         partitions(simulation, focus),
         section("Copying", copies + &rest(flows.len(), "copies")),

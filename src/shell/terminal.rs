@@ -10,6 +10,7 @@ use rustyline::{CompletionType, Config, Context, Editor};
 use super::Session;
 use super::completion::Names;
 use super::statement::Gatherer;
+use crate::analysis::narration::clock;
 use crate::input::InputError;
 use crate::report::terminal::wrap;
 use crate::units::{counted, listed};
@@ -58,10 +59,12 @@ impl Session<'_> {
         let (mut editor, history) = (Editor::<Names, FileHistory>::with_config(config)?, history_file());
         // History is a convenience: a home that cannot be read or written must not stop the shell.
         history.iter().for_each(|path| _ = editor.load_history(path));
+        self.is_at_terminal = true;
         let (mut gatherer, mut typed) = (Gatherer::default(), Vec::new());
         while !self.has_ended {
             editor.set_helper(Some(Names::of(self)));
-            let prompt = if typed.is_empty() { format!("brokersim {}> ", self.world.now()) } else { "> ".into() };
+            let prompt =
+                if typed.is_empty() { format!("brokersim {}> ", clock(self.world.now())) } else { "> ".into() };
             match editor.readline(&prompt) {
                 Ok(text) => {
                     self.run_typed(&mut gatherer, &text);
@@ -88,8 +91,6 @@ impl Session<'_> {
                 continue;
             }
             let Some(statement) = gatherer.push(line) else { continue };
-            // A pasted `set -e` must not close the user's shell.
-            self.options.stop_at_failure = false;
             let is_compound = statement.is_compound();
             if let Err(mistake) = self.run_statement(statement) {
                 self.report(mistake, |problem| InputError::new(problem.cause, problem.remedy));

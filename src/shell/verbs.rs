@@ -116,6 +116,9 @@ impl Session<'_> {
             "kafka-server-stop" | "kafka-server-start" | "systemctl" | "service" | "kill" | "docker" | "kubectl" => {
                 "to act on a broker, write `stop ID`, `crash ID` or `start ID`".into()
             }
+            name if name.starts_with("kafka-console") || name.ends_with("perf-test") => {
+                "clients are not simulated: a topic's `size` and `write_rate` in the cluster file stand for them".into()
+            }
             name if name.starts_with('-') || suggest(name, TOOLS.iter().map(|tool| tool.name)).is_some() => {
                 return self.run_tool(words);
             }
@@ -154,7 +157,7 @@ impl Session<'_> {
                 _ => verb != "start",
             };
             if is_pointless {
-                self.notes.push(format!("Broker {id} is already {state}, so nothing was done."));
+                self.notes.push(format!("broker {id} is already {state}, so nothing was done."));
                 return Ok(Done { status: 1, ..Done::default() });
             }
         }
@@ -201,7 +204,7 @@ fn why(session: &mut Session, call: Call) -> Result<Done, Mistake> {
 fn reset(session: &mut Session, call: Call) -> Result<Done, Mistake> {
     call.no_arguments()?;
     session.reset();
-    session.notes.push("The cluster is as it was at the start. Your files and variables are kept.".into());
+    session.notes.push("the cluster is as it was at the start. Your files and variables are kept.".into());
     Ok(Done::default())
 }
 

@@ -76,6 +76,7 @@ fn a_file_that_is_no_script_ends_early() {
     let run = shell(b"\x1b]0title\x07 \xff\xfe x\n".repeat(500));
     run.exits(2).says("20 commands");
     assert!(!run.stderr.contains(['\x1b', '\x07']));
+    Desk::new().file("empty.sh", "").run(&["shell", "--script", "empty.sh"]).exits(2).says("holds no command");
 }
 
 #[test]

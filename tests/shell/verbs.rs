@@ -48,14 +48,14 @@ fn status_shows_how_far_a_copy_has_got() {
             "4 down",
             "t-0 100 MB LEADER - in sync ████░░░░░░ 40% *+ ·",
             "t-0 1 > 3 ████░░░░░░ 40% 10 MB/s 6s to go",
-            "Nothing is being reassigned after 6s.",
+            "Reassigned after 6s.",
         ]);
 }
 
 #[test]
 fn a_broker_starts_late_or_empty_and_only_once() {
     let run = shell("start 1 || echo up; stop 1; start 1 --wipe --startup 1m; status; wait in_sync; reset; status");
-    run.says("Broker 1 is already running").prints(&["up", "1 starting", "In sync after 1m.", "At 0s", "all healthy"]);
+    run.says("broker 1 is already running").prints(&["up", "1 starting", "In sync after 1m.", "At 0s", "all healthy"]);
 }
 
 /// Sessions of commands drawn by a small linear congruential generator.

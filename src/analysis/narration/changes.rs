@@ -27,15 +27,20 @@ pub(super) fn tell(simulation: &Simulation, before: &PartitionState, change: &Ch
         (Subject::Move, telling.leader_stays()),
         (Subject::Harm, telling.under_min_isr()),
     ];
-    let entry = |(subject, text)| {
-        Some(Entry {
-            time: change.time,
-            subject,
-            partition: Some(change.partition),
-            text: Option::<String>::from(text)?,
-        })
-    };
-    sentences.into_iter().filter_map(entry).collect()
+    let entry = |subject, text| Entry { time: change.time, subject, partition: Some(change.partition), text };
+    sentences.into_iter().filter_map(|(subject, text)| Some(entry(subject, text?))).collect()
+}
+
+/// The broker whose stop or start brought a change about, if any did.
+pub(super) fn cause(change: &Change) -> Option<BrokerIndex> {
+    match change.trigger {
+        Trigger::Lost(broker)
+        | Trigger::Stopping(broker)
+        | Trigger::UncleanRestart(broker)
+        | Trigger::CaughtUp(broker) => Some(broker),
+        Trigger::Recheck => change.decision.state.leader,
+        _ => None,
+    }
 }
 
 fn without(brokers: &[BrokerIndex], others: &[BrokerIndex]) -> Brokers {
@@ -77,12 +82,12 @@ impl Telling<'_> {
         let is_displaced = broker == after.preferred_leader() && after.leader != Some(broker) && !self.before.moving;
         let aside =
             if is_displaced { ". It is the preferred leader, but only an election hands leadership back" } else { "" };
-        format!(
-            "{} joins the ISR of {}, now {}: it has caught up{aside}",
-            self.broker(broker),
-            self.name,
-            self.list(&after.isr)
-        )
+        let now = if self.change.decision.completed_move {
+            String::new()
+        } else {
+            format!(", now {}", self.list(&after.isr))
+        };
+        format!("{} joins the ISR of {}{now}: it has caught up{aside}", self.broker(broker), self.name)
     }
 
     fn replicas(&self) -> Option<String> {
@@ -114,7 +119,7 @@ impl Telling<'_> {
             [] => "the move ends".into(),
             leaving => format!("the copy on {} is dropped", self.cluster.name_brokers(leaving)),
         };
-        let (from, to) = (self.list(&after.original()), self.list(&after.target()));
+        let (from, to) = (self.list(&self.before.original()), self.list(&after.target()));
         format!("{} starts to move from {from} to {to}: {awaited} must join the ISR before {then}", self.name)
     }
 

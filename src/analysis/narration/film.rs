@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Entry, Focus, Subject, limit_of};
+use super::{Entry, Focus, Subject, clock, limit_of};
 use crate::analysis::Run;
 use crate::cluster::{BrokerId, BrokerIndex, PartitionIndex};
 use crate::engine::Simulation;
@@ -34,9 +34,11 @@ pub(crate) struct Film {
     /// Every broker, topic and partition as the frames so far leave it.
     #[serde(skip)]
     current: Frame,
-    /// A change of rates alone is given a frame at most this often.
+    /// A change of rates alone is looked for at most this often.
     #[serde(skip)]
     spacing: Time,
+    #[serde(skip)]
+    next_look: Time,
 }
 
 #[derive(Serialize)]
@@ -162,6 +164,7 @@ impl Film {
             cut_at: None,
             current: Frame::default(),
             spacing: run.end().divided_by(1000),
+            next_look: Time::ZERO,
         };
         film.shoot(start, &[]);
         film
@@ -171,9 +174,11 @@ impl Film {
     pub(super) fn watch(&mut self, simulation: &Simulation, told: &[Entry]) {
         let told: Vec<&Entry> =
             told.iter().filter(|entry| entry.partition.is_none_or(|index| self.shows(index))).collect();
-        let is_due =
-            || simulation.now() - self.current.time >= self.spacing && self.arrows(simulation) != self.current.arrows;
-        if !told.is_empty() || self.cut_at.is_none() && is_due() {
+        let is_due = simulation.now() >= self.next_look;
+        if is_due {
+            self.next_look = simulation.now() + self.spacing;
+        }
+        if !told.is_empty() || is_due && self.arrows(simulation) != self.current.arrows {
             self.shoot(simulation, &told);
         }
     }
@@ -184,7 +189,7 @@ impl Film {
             self.cut_at.get_or_insert(self.current.time);
             return;
         }
-        let line = |entry: &&Entry| Line { clock: time.to_string(), subject: entry.subject, text: entry.text.clone() };
+        let line = |entry: &&Entry| Line { clock: clock(time), subject: entry.subject, text: entry.text.clone() };
         let (fills, arrows) = (self.fills(simulation), self.arrows(simulation));
         let mut frame = Frame { time, lines: told.iter().map(line).collect(), fills, arrows, ..Frame::default() };
         for (at, &BrokerLabel { index, .. }) in self.brokers.iter().enumerate() {

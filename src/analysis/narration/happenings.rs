@@ -5,12 +5,15 @@ use std::collections::BTreeMap;
 use super::{Narrator, Subject, list};
 use crate::analysis::findings::{limit, sentence};
 use crate::cluster::{BrokerIndex, Cluster, PartitionIndex};
+use crate::engine::Simulation;
 use crate::engine::inspect::{BrokerState, Flow};
 use crate::engine::record::Incident;
-use crate::engine::{Change, Simulation};
 use crate::input::Problem;
 use crate::scenario::Step;
-use crate::units::{Bytes, Time, counted};
+use crate::units::{Bytes, Time, counted, grouped};
+
+/// With no partitions chosen, more flows than this at once are only counted.
+const MOST_FLOWS: usize = 500;
 
 /// A problem's cause and remedy, as two sentences.
 pub(crate) fn advice(problem: &Problem) -> String {
@@ -37,67 +40,69 @@ pub(super) fn copying(cluster: &Cluster, flow: &Flow) -> String {
 }
 
 impl Narrator {
-    pub(super) fn tell_steps_started(&mut self, simulation: &Simulation, steps: &[Step]) {
-        self.steps.resize(steps.len(), (false, false));
-        for (at, (step, (started, _))) in steps.iter().zip(simulation.step_times()).enumerate() {
-            if started.is_none() || std::mem::replace(&mut self.steps[at].0, true) {
-                continue;
-            }
-            let note = step.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
-            let label = step.action.label(simulation.cluster());
-            self.tell(simulation, Subject::Step, None, format!("step {}: {label}{note}", at + 1));
-            let printed = simulation.printed_by(at).trim_end();
-            if !printed.is_empty() {
-                self.tell(simulation, Subject::Printed, None, printed.to_owned());
-            }
+    /// The steps that have just started, each after its place among the changes, and the first last.
+    pub(super) fn steps_starting(&mut self, simulation: &Simulation, count: usize) -> Vec<(usize, usize)> {
+        self.steps.resize(count, (false, false));
+        let untold = (0..count).filter(|&step| !self.steps[step].0);
+        let mut starting: Vec<_> = untold.filter_map(|step| Some((simulation.changes_before(step)?, step))).collect();
+        starting.sort_unstable_by(|a, b| b.cmp(a));
+        starting
+    }
+
+    pub(super) fn tell_step(&mut self, simulation: &Simulation, steps: &[Step], at: usize) {
+        self.tell_steps_ended(simulation, at);
+        self.steps[at].0 = true;
+        let note = steps[at].note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
+        let label = steps[at].action.label(simulation.cluster());
+        self.tell(simulation, Subject::Step, None, format!("step {}: {label}{note}", at + 1));
+        let printed = simulation.printed_by(at).trim_end();
+        if !printed.is_empty() {
+            self.tell(simulation, Subject::Printed, None, printed.to_owned());
         }
     }
 
-    pub(super) fn tell_steps_ended(&mut self, simulation: &Simulation) {
-        for (at, times) in simulation.step_times().enumerate() {
+    /// Of the first `count` steps, tells the end of those that took any time.
+    pub(super) fn tell_steps_ended(&mut self, simulation: &Simulation, count: usize) {
+        for (at, times) in simulation.step_times().enumerate().take(count) {
             if let (Some(start), Some(end)) = times
                 && !std::mem::replace(&mut self.steps[at].1, true)
                 && end > start
             {
-                self.tell(simulation, Subject::Step, None, format!("step {} has ended, after {}", at + 1, end - start));
+                self.tell(simulation, Subject::Step, None, format!("step {} ends, after {}", at + 1, end - start));
             }
         }
     }
 
-    pub(super) fn tell_brokers(&mut self, simulation: &Simulation, incidents: &[(Time, Incident)]) {
-        for broker in simulation.cluster().broker_indexes() {
-            let state = simulation.broker_state(broker);
-            let before = std::mem::replace(&mut self.brokers[usize::from(broker)], state);
-            let news = match (before, state) {
-                _ if before == state => continue,
-                (_, BrokerState::Crashed) => format!("dies: {}", time_to_notice(broker, incidents)),
-                (BrokerState::Crashed, BrokerState::Down) => {
-                    "is given up by the controller: its session has expired".into()
-                }
-                (_, BrokerState::Stopping) => {
-                    "begins a controlled shutdown: it hands over what it can, then exits".into()
-                }
-                (_, BrokerState::Down | BrokerState::Planned) => "has stopped".into(),
-                (_, BrokerState::Starting) => "is starting, and is not usable yet".into(),
-                (_, BrokerState::Running) => "is running".into(),
-            };
-            self.tell(
-                simulation,
-                Subject::Broker,
-                None,
-                format!("{} {news}", simulation.cluster().name_brokers(&[broker])),
-            );
-        }
+    /// Tells a broker's state, if that is news.
+    pub(super) fn tell_broker(&mut self, simulation: &Simulation, broker: BrokerIndex, incidents: &[(Time, Incident)]) {
+        let state = simulation.broker_state(broker);
+        let before = std::mem::replace(&mut self.brokers[usize::from(broker)], state);
+        let news = match (before, state) {
+            _ if before == state => return,
+            (_, BrokerState::Crashed) => format!("dies: {}", time_to_notice(broker, incidents)),
+            (BrokerState::Crashed, BrokerState::Down) => {
+                "is given up by the controller: its session has expired".into()
+            }
+            (_, BrokerState::Stopping) => "begins a controlled shutdown: it hands over what it can, then exits".into(),
+            (_, BrokerState::Down | BrokerState::Planned) => "stops".into(),
+            (_, BrokerState::Starting) => "is starting, and is not usable yet".into(),
+            (_, BrokerState::Running) => "is running".into(),
+        };
+        self.tell(
+            simulation,
+            Subject::Broker,
+            None,
+            format!("{} {news}", simulation.cluster().name_brokers(&[broker])),
+        );
     }
 
-    /// A partition that also changed in the instant of its birth is told only by those changes.
-    pub(super) fn tell_new_partitions(&mut self, simulation: &Simulation, changes: &[Change]) {
+    /// Tells of those among the first `count` partitions that it has not seen yet.
+    pub(super) fn tell_new_partitions(&mut self, simulation: &Simulation, count: usize) {
         let cluster = simulation.cluster();
-        for index in self.states.len() as PartitionIndex..cluster.partitions.len() as PartitionIndex {
-            let first_change = changes.iter().find(|change| change.partition == index);
-            let state = first_change.map_or(&cluster.partition(index).state, |change| &change.decision.state);
+        for index in self.states.len() as PartitionIndex..count as PartitionIndex {
+            let state = &cluster.partition(index).state;
             self.states.push(state.clone());
-            if let Some(leader) = state.leader.filter(|_| first_change.is_none()) {
+            if let Some(leader) = state.leader {
                 let (leader, name) = (cluster.name_brokers(&[leader]), cluster.partition_name(index));
                 let replicas = list(cluster, &state.replicas);
                 let text = format!(
@@ -154,6 +159,17 @@ impl Narrator {
 
     /// A flow is told when it begins, and when another kind or size of limit takes it over.
     pub(super) fn tell_flows(&mut self, simulation: &Simulation) {
+        let is_crowded = self.focus.is_everything() && simulation.flow_count() > MOST_FLOWS;
+        if is_crowded && !self.was_crowded {
+            let text =
+                format!("{} replicas are copying, too many to tell the rate of each", grouped(simulation.flow_count()));
+            self.tell(simulation, Subject::Copy, None, text);
+        }
+        // Once it is crowded it stays so until all have ended, or the last would be told as if new.
+        self.was_crowded = is_crowded || self.was_crowded && simulation.flow_count() > 0;
+        if self.was_crowded {
+            return self.limits.clear();
+        }
         let (cluster, mut limits) = (simulation.cluster(), BTreeMap::new());
         for flow in simulation.flows(|index| self.focus.includes(cluster, index)) {
             let Some(binding) = flow.binding else { continue };
@@ -164,23 +180,24 @@ impl Narrator {
                 limit.resource.is_throttle() == is_throttle && capacity == binding.capacity
             });
             if !is_known {
-                let held = limit_of(cluster, &flow).map(|limit| format!(": the limit is {limit}")).unwrap_or_default();
-                let written = simulation.written_to(flow.partition);
-                let losing = if flow.rate > written {
-                    String::new()
-                } else {
-                    format!(", and with {written} being written it does not gain")
-                };
-                self.tell(
-                    simulation,
-                    Subject::Copy,
-                    Some(flow.partition),
-                    format!("{}{held}{losing}", copying(cluster, &flow)),
-                );
+                self.tell(simulation, Subject::Copy, Some(flow.partition), flow_begins(simulation, &flow));
             }
         }
         self.limits = limits;
     }
+}
+
+fn flow_begins(simulation: &Simulation, flow: &Flow) -> String {
+    let (cluster, written) = (simulation.cluster(), simulation.written_to(flow.partition));
+    let held = limit_of(cluster, flow).map(|limit| format!(": the limit is {limit}")).unwrap_or_default();
+    let aside = match flow.binding {
+        _ if flow.rate <= written => format!(", and with {written} being written it does not gain"),
+        Some(binding) if flow.rate.0 > 1.1 * binding.capacity.0 => {
+            ", which lets a whole fetch response through at a time".into()
+        }
+        _ => String::new(),
+    };
+    format!("{}{held}{aside}", copying(cluster, flow))
 }
 
 fn time_to_notice(crashed: BrokerIndex, incidents: &[(Time, Incident)]) -> String {

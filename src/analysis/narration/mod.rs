@@ -114,6 +114,7 @@ pub(crate) struct Narrator {
     limits: BTreeMap<(PartitionIndex, BrokerIndex), (Limit, Rate)>,
     incidents_told: usize,
     solves_seen: u64,
+    was_crowded: bool,
 }
 
 impl Narrator {
@@ -128,6 +129,7 @@ impl Narrator {
             limits: BTreeMap::new(),
             incidents_told: 0,
             solves_seen: 0,
+            was_crowded: false,
         }
     }
 
@@ -144,7 +146,7 @@ impl Narrator {
         simulation.advance_to(simulation.now(), Some(&mut |_, change| changes.push(change.clone())));
         loop {
             let told = self.entries.len();
-            self.tell_instant(simulation, steps, std::mem::take(&mut changes));
+            self.tell_instant(simulation, steps, &std::mem::take(&mut changes));
             watch(simulation, &self.entries[told..]);
             if !simulation.next_instant(until, Some(&mut |_, change| changes.push(change.clone()))) {
                 return;
@@ -152,27 +154,50 @@ impl Narrator {
         }
     }
 
-    fn tell_instant(&mut self, simulation: &Simulation, steps: &[Step], changes: Vec<Change>) {
+    /// Steps and brokers are told where they fall among the changes, so that causes come first.
+    fn tell_instant(&mut self, simulation: &Simulation, steps: &[Step], changes: &[Change]) {
         let incidents = &simulation.record().incidents[self.incidents_told..];
         self.incidents_told += incidents.len();
-        self.tell_steps_started(simulation, steps);
-        self.tell_brokers(simulation, incidents);
-        self.tell_new_partitions(simulation, &changes);
-        // The controller's own elections come before the operator's of the same instant.
-        let mut automatic: usize = incidents.iter().map(|(_, incident)| auto_rebalanced(incident)).sum();
-        for change in changes {
-            let is_automatic = automatic > 0 && change.trigger == Trigger::PreferredElection;
-            automatic -= usize::from(is_automatic);
-            let before = std::mem::replace(&mut self.states[change.partition as usize], change.decision.state.clone());
-            if self.focus.includes(simulation.cluster(), change.partition) {
-                self.entries.extend(changes::tell(simulation, &before, &change, is_automatic));
+        let mut starting = self.steps_starting(simulation, steps.len());
+        for broker in simulation.cluster().broker_indexes() {
+            if matches!(
+                self.brokers[usize::from(broker)],
+                BrokerState::Starting | BrokerState::Stopping | BrokerState::Crashed
+            ) {
+                self.tell_broker(simulation, broker, incidents);
             }
         }
+        // The controller's own elections come before the operator's of the same instant.
+        let mut automatic: usize = incidents.iter().map(|(_, incident)| auto_rebalanced(incident)).sum();
+        for (at, change) in changes.iter().enumerate() {
+            while let Some((_, step)) = starting.pop_if(|&mut (place, _)| place <= at) {
+                self.tell_step(simulation, steps, step);
+            }
+            changes::cause(change).into_iter().for_each(|broker| self.tell_broker(simulation, broker, incidents));
+            let is_automatic = automatic > 0 && change.trigger == Trigger::PreferredElection;
+            automatic -= usize::from(is_automatic);
+            self.tell_change(simulation, change, is_automatic);
+        }
+        starting.into_iter().rev().for_each(|(_, step)| self.tell_step(simulation, steps, step));
+        simulation.cluster().broker_indexes().for_each(|broker| self.tell_broker(simulation, broker, incidents));
+        self.tell_new_partitions(simulation, simulation.cluster().partitions.len());
         self.tell_incidents(simulation, incidents);
-        if std::mem::replace(&mut self.solves_seen, simulation.record().solves) != self.solves_seen {
+        let is_shared_anew = std::mem::replace(&mut self.solves_seen, simulation.record().solves) != self.solves_seen;
+        if is_shared_anew || simulation.flow_count() == 0 {
             self.tell_flows(simulation);
         }
-        self.tell_steps_ended(simulation);
+        self.tell_steps_ended(simulation, steps.len());
+    }
+
+    /// Of a partition that changes in the instant of its birth, no earlier state is known.
+    fn tell_change(&mut self, simulation: &Simulation, change: &Change, automatic: bool) {
+        let (at, after) = (change.partition as usize, &change.decision.state);
+        self.tell_new_partitions(simulation, at);
+        self.states.extend((at == self.states.len()).then(|| after.clone()));
+        let before = std::mem::replace(&mut self.states[at], after.clone());
+        if self.focus.includes(simulation.cluster(), change.partition) {
+            self.entries.extend(changes::tell(simulation, &before, change, automatic));
+        }
     }
 
     fn tell(&mut self, simulation: &Simulation, subject: Subject, partition: Option<PartitionIndex>, text: String) {
@@ -180,6 +205,17 @@ impl Narrator {
             self.entries.push(Entry { time: simulation.now(), subject, partition, text });
         }
     }
+}
+
+/// A reading of the run's clock, to the second however long the run is: `2h 0m 5s`.
+pub(crate) fn clock(time: Time) -> String {
+    let seconds = time.seconds().round() as u64;
+    let parts = [(seconds / 86_400, 'd'), (seconds / 3600 % 24, 'h'), (seconds / 60 % 60, 'm'), (seconds % 60, 's')];
+    let first = parts.iter().position(|&(count, _)| count > 0).filter(|_| seconds >= 60);
+    let Some((first, last)) = first.zip(parts.iter().rposition(|&(count, _)| count > 0)) else {
+        return time.to_string();
+    };
+    parts[first..=last].iter().map(|(count, unit)| format!("{count}{unit}")).collect::<Vec<_>>().join(" ")
 }
 
 /// `[2,3]`.

@@ -1,7 +1,7 @@
 //! Why one partition is as it is: its leader, its missing replicas, its copies, and what comes next.
 
 use super::happenings::copying;
-use super::{Forecast, Narrator, Subject, changes, limit_of, list};
+use super::{Forecast, Narrator, Subject, changes, clock, limit_of, list};
 use crate::analysis::findings::{remedy_for, sentence, steady_use};
 use crate::cluster::PartitionIndex;
 use crate::controller::Trigger;
@@ -24,14 +24,15 @@ impl Narrator {
         let flows = simulation.flows(|other| other == index);
         let state = &simulation.cluster().partition(index).state;
         let last = ahead.last().map_or(state, |change| &change.decision.state);
-        let is_stuck = last.moving || flows.iter().any(|flow| flow.from != flow.to && !last.isr.contains(&flow.to));
-
         let mut paragraphs = vec![summary(simulation, index), self.why_leader(simulation, index)];
         paragraphs.extend(why_not_preferred(simulation, index, last.leader == Some(last.preferred_leader())));
         paragraphs.extend(out_of_service(simulation, index));
         paragraphs.extend(flows.iter().map(|flow| why_slow(simulation, flow)));
         paragraphs.extend(to_come(simulation, index, &ahead));
-        paragraphs.extend(forecast.obstacles.into_iter().filter(|_| is_stuck));
+        let loses_ground = flows.iter().any(|flow| flow.from != flow.to && !last.isr.contains(&flow.to));
+        if !forecast.obstacles.is_empty() && (last.moving || loses_ground) {
+            paragraphs.push(why_stuck(simulation, index, &flows));
+        }
         paragraphs
     }
 
@@ -40,7 +41,7 @@ impl Narrator {
         let told =
             self.entries.iter().rfind(|entry| entry.partition == Some(index) && entry.subject == Subject::Leader);
         match (told, cluster.partition(index).state.leader) {
-            (Some(entry), _) => format!("Since {}, {}.", entry.time, entry.text),
+            (Some(entry), _) => format!("Since {}, {}.", clock(entry.time), entry.text),
             (None, Some(leader)) => {
                 let leader = cluster.name_brokers(&[leader]);
                 sentence(&format!(
@@ -53,18 +54,14 @@ impl Narrator {
 }
 
 fn summary(simulation: &Simulation, index: PartitionIndex) -> String {
-    let cluster = simulation.cluster();
+    let (cluster, written) = (simulation.cluster(), simulation.written_to(index));
     let state = &cluster.partition(index).state;
-    let place = match state.moving {
-        true => format!("is moving from {} to {}", list(cluster, &state.original()), list(cluster, &state.target())),
-        false => format!("is on {}", list(cluster, &state.replicas)),
-    };
-    let (name, isr) = (cluster.partition_name(index), list(cluster, &state.isr));
-    format!(
-        "{name} {place}, with the ISR {isr}. It holds {}, and {} is written to it.",
-        simulation.size_of(index),
-        simulation.written_to(index)
-    )
+    let (name, replicas, isr) =
+        (cluster.partition_name(index), list(cluster, &state.replicas), list(cluster, &state.isr));
+    let moving =
+        if state.moving { format!(", and is moving to {}", list(cluster, &state.target())) } else { String::new() };
+    let writes = if written.0 > 0.0 { format!(", and takes writes of {written}") } else { String::new() };
+    format!("{name} is on {replicas} with the ISR {isr}{moving}. It holds {}{writes}.", simulation.size_of(index))
 }
 
 /// `returns` says that the preferred leader leads in the end, if the cluster is left alone.
@@ -120,8 +117,26 @@ fn why_slow(simulation: &Simulation, flow: &Flow) -> String {
         ..2 => String::new(),
         copies => format!(" {copies} copies share that."),
     };
-    let remedy = remedy_for(binding.limit.resource);
+    let is_left_over = binding.limit.resource.is_throttle() && !simulation.is_moving_replicas();
+    let remedy = match is_left_over {
+        true => "clear the throttle: no reassignment is running, so it is left over from one",
+        false => remedy_for(binding.limit.resource),
+    };
     format!("{opening} The limit is {limit}. {}{sharing} To go faster, {remedy}.", steady_use(&binding))
+}
+
+fn why_stuck(simulation: &Simulation, index: PartitionIndex, flows: &[Flow]) -> String {
+    let written = simulation.written_to(index);
+    let Some(flow) = flows.iter().find(|flow| flow.rate <= written) else {
+        return "Left alone, it never ends: it waits for a replica that does not catch up, and Kafka has no timeout."
+            .into();
+    };
+    let needed = simulation.diagnose().throttle_needed;
+    let throttle = match flow.binding.filter(|binding| binding.limit.resource.is_throttle() && flow.from != flow.to) {
+        Some(_) => format!(" Every copy gains once the throttle is above {needed}."),
+        None => String::new(),
+    };
+    format!("Left alone, it never ends: the log grows by {written}, and the copy gets {}.{throttle}", flow.rate)
 }
 
 /// With nobody acting, every preferred election is the controller's own.

@@ -56,6 +56,8 @@ struct Task {
     printed: String,
     /// Its command line uses a later release's tool, and is allowed what that tool can do.
     beyond_release: bool,
+    /// How many changes had been reported in the instant when it began to act.
+    changes_before: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -148,6 +150,7 @@ impl Simulation {
             demoted: Vec::new(),
             printed: String::new(),
             beyond_release: false,
+            changes_before: None,
         });
         match step.start {
             Start::At(time) => _ = self.queue.push(time.max(self.now), Event::StartStep(position)),
@@ -162,6 +165,11 @@ impl Simulation {
     /// When each step started and ended, if it has.
     pub fn step_times(&self) -> impl Iterator<Item = (Option<Time>, Option<Time>)> {
         self.steps.tasks.iter().map(|task| (task.started, task.ended))
+    }
+
+    /// Where a step that has started falls among the changes of that instant.
+    pub fn changes_before(&self, step: usize) -> Option<usize> {
+        self.steps.tasks[step].changes_before
     }
 
     pub(super) fn start_step(&mut self, step: usize) {
@@ -244,6 +252,7 @@ impl Simulation {
 
     /// Refuses an action, or turns it into operations.
     fn act(&mut self, step: usize, action: &Action) -> Result<Status, Problem> {
+        self.steps.tasks[step].changes_before.get_or_insert(self.changes.as_ref().map_or(0, Vec::len));
         let none = |()| Vec::new();
         let operations = match action {
             Action::Stop(brokers) => self.stop_step(brokers)?,

@@ -13,7 +13,7 @@ use crate::units::listed;
 
 #[derive(Clone, Debug)]
 pub(super) struct Request {
-    elect: Elect,
+    pub elect: Elect,
     by_forerunner: bool,
 }
 

@@ -17,7 +17,7 @@ const HIGHEST_THROTTLE: i64 = 1 << 53;
 
 #[derive(Clone, Debug)]
 pub(super) struct Execute {
-    plan: Arc<Plan>,
+    pub plan: Arc<Plan>,
     /// In bytes a second.
     throttle: Option<i64>,
     log_dir_throttle: Option<i64>,
@@ -38,6 +38,16 @@ impl Execute {
             additional: flags.has("additional"),
             keeps_factor: flags.has("disallow-replication-factor-change"),
         })
+    }
+
+    /// Carries out `plan`, which is this command's or a part of it.
+    pub fn action(&self, plan: Arc<Plan>) -> Action {
+        let execution = Execution {
+            throttle: self.throttle.map(|limit| Throttle::Fixed(rate(limit))),
+            log_dir_throttle: self.log_dir_throttle.map(rate),
+            ..Execution::default()
+        };
+        Action::Reassign { plan, execution }
     }
 }
 
@@ -74,12 +84,7 @@ impl Answer<'_> {
             .cloned()
             .partition(|entry| execute.keeps_factor && self.factor_change(entry).is_some());
         if !accepted.is_empty() {
-            let execution = Execution {
-                throttle: execute.throttle.map(|limit| Throttle::Fixed(rate(limit))),
-                log_dir_throttle: execute.log_dir_throttle.map(rate),
-                ..Execution::default()
-            };
-            self.act(Action::Reassign { plan: Arc::new(Plan::new(accepted)), execution });
+            self.act(execute.action(Arc::new(Plan::new(accepted))));
         }
         if !refused.is_empty() {
             let lines = joined(refused.iter().filter_map(|entry| self.factor_change(entry)), "\n");
@@ -133,7 +138,7 @@ impl Answer<'_> {
             return;
         };
         self.line(format!("The inter-broker throttle limit was set to {limit} B/s"));
-        self.reply.notes.push("Only the throttle of the running plan has changed. Nothing new was started.".into());
+        self.reply.notes.push("only the throttle of the running plan has changed. Nothing new was started.".into());
         self.act(Action::Throttle(Throttle::Fixed(rate(limit))));
     }
 

@@ -128,8 +128,13 @@ impl Command {
         }
     }
 
-    /// Whether it may change a replica list.
-    pub fn reassigns(&self) -> bool {
-        matches!(self.request, Request::Reassign(reassign::Request::Execute(_)))
+    /// The ordinary action that a reassignment or an election stands for, without the tool's own
+    /// refusals. It lets code that rewrites steps treat both alike.
+    pub fn plain_action(&self) -> Option<Action> {
+        match &self.request {
+            Request::Reassign(request) => request.plain_action(),
+            Request::Elect(request) => Some(Action::Elect(request.elect.clone())),
+            _ => None,
+        }
     }
 }

@@ -12,6 +12,7 @@ use crate::cluster::BrokerId;
 use crate::cluster::plan::{Plan, Reassignment};
 use crate::input::Problem;
 use crate::kafka_io::plan::{read_plan, read_topics};
+use crate::scenario::Action;
 
 #[derive(Clone, Debug)]
 pub(super) enum Request {
@@ -52,6 +53,17 @@ pub(super) fn parse(flags: &Flags, read: ReadFile) -> Result<Request, Mistake> {
         (_, true) => Request::Cancel { plan, preserve_throttles },
         _ => Request::Execute(Execute::parse(flags, plan)?),
     })
+}
+
+impl Request {
+    pub fn plain_action(&self) -> Option<Action> {
+        match self.clone() {
+            Self::List | Self::Generate(_) => None,
+            Self::Execute(execute) => Some(execute.action(execute.plan.clone())),
+            Self::Verify { plan, preserve_throttles } => Some(Action::Verify { plan: Some(plan), preserve_throttles }),
+            Self::Cancel { plan, preserve_throttles } => Some(Action::Cancel { plan: Some(plan), preserve_throttles }),
+        }
+    }
 }
 
 impl Answer<'_> {
@@ -102,7 +114,7 @@ impl Answer<'_> {
             seen.iter().partition(|&&id| self.live_broker(id).is_ok());
         if !dropped.is_empty() {
             self.reply.notes.push(format!(
-                "Like the real tool, this leaves out brokers that are not running: {}.",
+                "like the real tool, this leaves out brokers that are not running: {}.",
                 joined(dropped, ", ")
             ));
         }

@@ -40,7 +40,8 @@ impl Answer<'_> {
             self.line("");
         }
         let moving = self.live.is_moving_replicas();
-        if preserve_throttles || !moving && old && !all_complete {
+        let known = self.known_part(plan);
+        if preserve_throttles || known.partitions.is_empty() || !moving && old && !all_complete {
             return;
         }
         match (moving, old) {
@@ -49,7 +50,7 @@ impl Answer<'_> {
             (false, true) => {}
             (false, false) => self.announce_clearing(plan),
         }
-        self.act(Action::Verify { plan: Some(self.known_part(plan)), preserve_throttles });
+        self.act(Action::Verify { plan: Some(known), preserve_throttles });
     }
 
     fn report_progress(&mut self, kind: &str, name: &str, progress: Progress) {

@@ -6,7 +6,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::terminal::{printable, section, wrap};
 use crate::analysis::RunResult;
-use crate::analysis::narration::{Film, Story, Subject};
+use crate::analysis::narration::{Film, Story, Subject, clock};
 use crate::cluster::release::Release;
 use crate::finding::{Finding, Severity};
 use crate::units::{counted, grouped};
@@ -17,14 +17,17 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 
 
 /// Each sentence stays on one line, for `grep`.
 pub(crate) fn text(story: &Story) -> String {
-    let (result, mut lines, mut clock) = (&story.result, String::new(), None);
+    let (result, mut lines, mut last) = (&story.result, String::new(), String::new());
+    let width = story.entries.iter().map(|entry| clock(entry.time).len()).max().unwrap_or(0) + 2;
     for entry in &story.entries {
-        let time = if clock.replace(entry.time) == Some(entry.time) { String::new() } else { entry.time.to_string() };
+        let before = std::mem::replace(&mut last, clock(entry.time));
+        let time = if before == last { "" } else { &last };
         match entry.subject {
             Subject::Printed => {
-                lines.extend(entry.text.lines().map(|line| format!("{:9}  | {}\n", "", printable(line))))
+                let shown = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+                lines.extend(entry.text.lines().map(|line| format!("{time:width$}  | {}\n", shown(line))));
             }
-            _ => lines += &format!("{time:>9}  {}\n", printable(&entry.text)),
+            _ => lines += &format!("{time:>width$}  {}\n", printable(&entry.text)),
         }
     }
     let title = if result.name.is_empty() { String::new() } else { wrap(&result.name, "", "") };

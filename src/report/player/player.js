@@ -16,7 +16,7 @@
  * @typedef {{brokers: BrokerLabel[], partitions: PartitionLabel[], frames: Frame[]}} Film
  */
 
-const LANE_HEIGHT = 17;
+const LANE_HEIGHT = 18;
 /** Seconds of playback for the shortest wait between two changes, and what the longest adds. */
 const SHORTEST_WAIT = 1.5;
 const LONGEST_EXTRA = 6;
@@ -141,7 +141,7 @@ const boxes = film.brokers.map(({ id, rack }) => {
 
 const lines = frames.flatMap((frame, at) =>
   frame.lines.map(({ clock, subject, text }, order) => {
-    const item = add(story, "li", "", subject);
+    const item = add(story, "li", "", `about-${subject}`);
     add(item, "time", order === 0 ? clock : "");
     add(item, "span", text);
     item.addEventListener("click", () => pauseAt(places[at]));
@@ -160,7 +160,8 @@ function showBrokers(frame) {
   boxes.forEach(({ box, state, throttle }, at) => {
     const view = frame.brokers[at];
     box.className = `broker ${view.state}`;
-    state.textContent = view.state === "running" ? `leads ${view.leaders}` : view.state.replace("planned", "not added yet");
+    state.textContent =
+      view.state === "running" ? `leads ${view.leaders}` : view.state.replace("planned", "not added yet");
     throttle.textContent = view.throttle === null ? "" : `throttle ${view.throttle}`;
     throttle.title = throttle.textContent;
   });
@@ -214,13 +215,13 @@ function showReplicas(frame, next, share) {
 /** @param {Frame} frame */
 function showArrows(frame) {
   const canvas = byId("arrows", SVGSVGElement);
-  const floor = lanes * LANE_HEIGHT + 14;
+  const floor = lanes * LANE_HEIGHT + 16;
   canvas.replaceChildren();
   canvas.setAttribute("height", String(lanes > 0 ? floor + 1 : 0));
   for (const { arrow, lane } of inLanes(frame.arrows)) {
     // Arrows leave and arrive at different points of a box, so that their stems stay apart.
     const direction = Math.sign(arrow.to - arrow.from) || -1;
-    const shift = direction * (0.05 + (0.3 * (lanes - lane)) / lanes);
+    const shift = direction * (0.22 - (0.4 * lane) / Math.max(lanes, 2));
     const [from, to] = [arrow.from + 0.5 + shift, arrow.to + 0.5 - shift].map((x) => (100 * x) / boxes.length);
     const y = floor - 6 - (lane + 0.6) * LANE_HEIGHT;
     const group = draw(canvas, "g", { "data-flow": `${film.brokers[arrow.from].id}>${film.brokers[arrow.to].id}` });
@@ -229,7 +230,7 @@ function showArrows(frame) {
     draw(group, "line", { x1: `${from}%`, y1: y, x2: `${to}%`, y2: y });
     draw(group, "line", { x1: `${to}%`, y1: y, x2: `${to}%`, y2: floor - 6 });
     draw(draw(group, "svg", { x: `${to}%`, y: floor, overflow: "visible" }), "path", { d: "M-5 -9H5L0 0Z" });
-    draw(group, "text", { x: `${(from + to) / 2}%`, y: y + 4 }).textContent = arrow.rate;
+    draw(group, "text", { x: `${(from + to) / 2}%`, y: y - 3 }).textContent = arrow.rate;
   }
 }
 

@@ -32,7 +32,7 @@ impl Checker<'_> {
         }
         self.ignored.extend(command.ignored());
         self.ignored.insert("Command lines contact nothing, and `brokersim explain` shows what they print.".into());
-        self.replicas_changed |= command.reassigns();
+        self.replicas_changed |= matches!(command.plain_action(), Some(Action::Reassign { .. }));
         // Later steps may name what it creates. If Kafka would refuse that, the run says so.
         for action in command.growth(&self.cluster) {
             match action {

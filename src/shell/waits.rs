@@ -28,7 +28,7 @@ impl Session<'_> {
             return Ok(Done::default());
         }
         self.notes.push(format!(
-            "The limit on computing work is reached at {}. Only `reset` goes on from here.",
+            "the limit on computing work is reached at {}. Only `reset` goes on from here.",
             self.world.now()
         ));
         Ok(Done { status: 1, ..Done::default() })
@@ -39,7 +39,7 @@ impl Session<'_> {
         let (goal, state) = match words.trim_start_matches("until_") {
             "" | "settled" => (None, "Settled"),
             "in_sync" => (Some(Action::WaitInSync), "In sync"),
-            "reassigned" => (Some(Action::WaitReassigned), "Nothing is being reassigned"),
+            "reassigned" => (Some(Action::WaitReassigned), "Reassigned"),
             _ => return Err(call.misuse().into()),
         };
         let start = self.world.now();
@@ -52,6 +52,7 @@ impl Session<'_> {
     fn wait_for(&mut self, goal: Option<Action>) -> Result<(), Done> {
         let forecast = Forecast::of(&self.world.scenario, &self.world.simulation, goal, None);
         self.world.advance_to(forecast.end);
+        self.catch_up();
         if forecast.obstacles.is_empty() {
             return Ok(());
         }
