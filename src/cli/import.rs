@@ -69,16 +69,20 @@ impl Arguments {
         }
         let output = Output::open(self.output.as_deref(), &self.files)?;
         let sources = self.files.iter().map(|path| Source::read(path)).collect::<Result<Vec<_>, _>>()?;
-        let Imported { file, warnings, summary } = import(&sources, &self.supplied.into())?;
-        output.save(&file.into_json())?;
-        warnings.iter().for_each(|warning| warn(warning));
-        summary.iter().for_each(|line| note(line));
-        note(&next_step(self.output.as_ref().filter(|path| !is_stream(path))));
-        Ok(())
+        deliver(import(&sources, &self.supplied.into())?, output, self.output.as_deref())
     }
 }
 
-fn next_step(saved: Option<&PathBuf>) -> String {
+/// Writes the cluster file to `output`, which was opened for `path`, and says what is in it.
+pub(super) fn deliver(imported: Imported, output: Output, path: Option<&Path>) -> Result<(), Failure> {
+    output.save(&imported.file.into_json())?;
+    imported.warnings.iter().for_each(|warning| warn(warning));
+    imported.summary.iter().for_each(|line| note(line));
+    note(&next_step(path.filter(|path| *path != Path::new("-"))));
+    Ok(())
+}
+
+fn next_step(saved: Option<&Path>) -> String {
     match saved.map(|path| path.display()) {
         Some(path) => format!(
             "Next: check it with `brokersim describe {path}`, then name it as the `cluster` of a scenario \

@@ -6,6 +6,8 @@ mod import;
 mod output;
 mod plan;
 mod run;
+#[cfg(feature = "snapshot")]
+mod snapshot;
 mod study;
 
 use std::process::ExitCode;
@@ -22,7 +24,8 @@ Start with:
   brokersim example retire-broker -o scenario.json
   brokersim run scenario.json
 
-Exit status: 0 done, 1 a scenario's checks failed, 2 bad input, 3 output cannot be written."
+Exit status: 0 done, 1 a scenario's checks failed, 2 bad input, 3 a cluster cannot be reached or output
+cannot be written."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -36,6 +39,8 @@ enum Command {
     Describe(describe::Arguments),
     Example(example::Arguments),
     Import(import::Arguments),
+    #[cfg(feature = "snapshot")]
+    Snapshot(snapshot::Arguments),
     Plan(plan::Arguments),
 }
 
@@ -46,6 +51,8 @@ pub fn main() -> ExitCode {
         Command::Describe(arguments) => arguments.run(),
         Command::Example(arguments) => arguments.run(),
         Command::Import(arguments) => arguments.run(),
+        #[cfg(feature = "snapshot")]
+        Command::Snapshot(arguments) => arguments.run(),
         Command::Plan(arguments) => arguments.run(),
     };
     done.map_or_else(output::Failure::report, |()| ExitCode::SUCCESS)

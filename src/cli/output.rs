@@ -14,6 +14,9 @@ pub(super) enum Failure {
     /// The scenario's own checks failed. The results say which.
     Expectations,
     Input(InputError),
+    /// No broker of a live cluster answers.
+    #[cfg(feature = "snapshot")]
+    Unreachable(InputError),
     Output {
         target: String,
         error: io::Error,
@@ -32,6 +35,8 @@ impl Failure {
         let (error, status) = match self {
             Self::Expectations => return ExitCode::from(1),
             Self::Input(error) => (error, 2),
+            #[cfg(feature = "snapshot")]
+            Self::Unreachable(error) => (error, 3),
             Self::Output { target, error } => (
                 InputError::new(
                     format!("cannot write {target}: {error}"),

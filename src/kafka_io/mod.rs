@@ -3,4 +3,6 @@
 mod capture;
 pub(crate) mod describe;
 pub(crate) mod import;
+#[cfg(feature = "snapshot")]
+pub(crate) mod live;
 pub(crate) mod plan;

@@ -59,7 +59,7 @@ fn has_unlisted_logs(topic: &TopicFacts) -> bool {
 pub(super) fn check_racks(facts: &Facts, brokers: &[BrokerEntry], warnings: &mut Vec<String>) {
     let rackless: Vec<_> =
         brokers.iter().filter(|broker| broker.rack.is_none()).filter_map(|broker| broker.id).collect();
-    if facts.brokers.values().all(|broker| broker.rack.is_none()) {
+    if !facts.is_live && facts.brokers.values().all(|broker| broker.rack.is_none()) {
         let empty = if facts.brokers.is_empty() { " or brokers that hold no replica" } else { "" };
         warnings.push(format!(
             "no file shows racks{empty}. Add the output of kafka-broker-api-versions, or plans will ignore them."

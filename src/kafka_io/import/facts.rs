@@ -11,20 +11,20 @@ use crate::units::{Bytes, Rate};
 
 pub(super) const SAVE_AGAIN: &str = "save the tool's output again, straight to a file with `>`";
 
-/// A part of an input's text.
+/// A part of an input's text. A live cluster is a source with a name and no text.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
+pub(in crate::kafka_io) struct Place<'a> {
     pub source: &'a Source,
     pub text: &'a str,
 }
 
-pub(super) struct Stated<'a, T> {
+pub(in crate::kafka_io) struct Stated<'a, T> {
     pub value: T,
     pub place: Place<'a>,
 }
 
 #[derive(Default)]
-pub(super) struct Facts<'a> {
+pub(in crate::kafka_io) struct Facts<'a> {
     pub topics: BTreeMap<String, TopicFacts<'a>>,
     /// Only brokers that some tool names as such. Others appear in replica lists alone.
     pub brokers: BTreeMap<BrokerId, BrokerFacts<'a>>,
@@ -39,24 +39,31 @@ pub(super) struct Facts<'a> {
     pub zookeeper: bool,
     /// Some listing shows no sign of being narrowed to chosen topics.
     pub all_topics: bool,
+    /// Every move in progress is known to be marked.
+    pub shows_moves: bool,
     pub future_copies: usize,
     /// Why a file that was recognised gave no partitions.
     pub no_partitions: Option<InputError>,
     pub warnings: Vec<String>,
+    /// Whether a cluster file would take each key that the model does not read. It is slow to tell.
+    pub acceptable_keys: BTreeMap<String, bool>,
+    /// They come from the brokers themselves, so no further file could fill a gap.
+    pub is_live: bool,
 }
 
 #[derive(Default)]
-pub(super) struct TopicFacts<'a> {
+pub(in crate::kafka_io) struct TopicFacts<'a> {
     pub id: Option<Stated<'a, String>>,
     pub partition_count: Option<Stated<'a, usize>>,
     pub rows: BTreeMap<u32, Row<'a>>,
     pub logs: BTreeMap<u32, SmallVec<[Log<'a>; 3]>>,
     /// By partition; `None` is the whole topic.
     pub rates: BTreeMap<Option<u32>, Stated<'a, Rate>>,
+    pub consumer_groups: Option<u32>,
 }
 
 /// A partition's line in a listing. A list that the tool does not print is empty.
-pub(super) struct Row<'a> {
+pub(in crate::kafka_io) struct Row<'a> {
     pub place: Place<'a>,
     pub leader: Option<BrokerId>,
     pub replicas: Vec<BrokerId>,
@@ -69,7 +76,7 @@ pub(super) struct Row<'a> {
 }
 
 /// One replica's log on disk.
-pub(super) struct Log<'a> {
+pub(in crate::kafka_io) struct Log<'a> {
     pub place: Place<'a>,
     pub broker: BrokerId,
     /// A position in the broker's `log_dirs`.
@@ -77,7 +84,7 @@ pub(super) struct Log<'a> {
     pub size: Bytes,
 }
 
-pub(super) struct Move {
+pub(in crate::kafka_io) struct Move {
     pub topic: String,
     pub partition: u32,
     pub replicas: Vec<BrokerId>,
@@ -86,7 +93,7 @@ pub(super) struct Move {
 }
 
 #[derive(Default)]
-pub(super) struct BrokerFacts<'a> {
+pub(in crate::kafka_io) struct BrokerFacts<'a> {
     pub rack: Option<Stated<'a, Option<String>>>,
     /// Where it is listed as live, or answers a request.
     pub live: Option<Place<'a>>,
@@ -95,12 +102,13 @@ pub(super) struct BrokerFacts<'a> {
     pub log_dirs: Vec<LogDir>,
 }
 
-pub(super) struct LogDir {
+pub(in crate::kafka_io) struct LogDir {
     pub path: String,
     pub failed: bool,
+    pub capacity: Option<Bytes>,
 }
 
-pub(super) struct Roster<'a> {
+pub(in crate::kafka_io) struct Roster<'a> {
     pub place: Place<'a>,
     pub ids: BTreeSet<BrokerId>,
     /// The format shows that no broker was cut from the list.
@@ -108,7 +116,7 @@ pub(super) struct Roster<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Entity {
+pub(in crate::kafka_io) enum Entity {
     /// The defaults for every broker.
     Cluster,
     Broker(BrokerId),
@@ -116,7 +124,7 @@ pub(super) enum Entity {
 }
 
 #[derive(Default)]
-pub(super) struct Settings<'a> {
+pub(in crate::kafka_io) struct Settings<'a> {
     pub values: BTreeMap<String, Stated<'a, String>>,
     /// The keys in `values` that only repeat Kafka's built-in default.
     pub defaults: BTreeSet<String>,
@@ -125,9 +133,19 @@ pub(super) struct Settings<'a> {
     pub all: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::kafka_io) enum Origin {
+    /// Set on the entity itself, or shown by a tool that does not say.
+    Own,
+    /// Shown only because of `--all`.
+    Inherited,
+    BuiltIn,
+    Secret,
+}
+
 /// The layouts of `kafka-topics --describe`, oldest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Layout {
+pub(in crate::kafka_io) enum Layout {
     TightHeader,
     NoTopicId,
     NoElr,
@@ -137,6 +155,9 @@ pub(super) enum Layout {
 
 impl Place<'_> {
     pub fn error(self, cause: impl Into<String>, remedy: impl Into<String>) -> InputError {
+        if self.source.text.is_empty() {
+            return self.source.error(cause, remedy);
+        }
         self.source.error_at(self.source.span_of(self.text.trim()), cause, remedy)
     }
 
@@ -254,6 +275,26 @@ impl<'a> Facts<'a> {
         let broker = self.brokers.entry(id).or_default();
         broker.live.get_or_insert(place);
         broker
+    }
+
+    /// Gives the directory's position among its broker's.
+    pub fn add_log_dir(&mut self, broker: BrokerId, dir: LogDir, place: Place<'a>) -> usize {
+        let failed = dir.failed;
+        if failed {
+            self.warnings.push(format!("the log directory {} of broker {broker} has failed.", dir.path));
+        }
+        let dirs = &mut self.add_live(broker, place).log_dirs;
+        let at = dirs.iter().position(|known| known.path == dir.path).unwrap_or_else(|| {
+            dirs.push(dir);
+            dirs.len() - 1
+        });
+        dirs[at].failed |= failed;
+        at
+    }
+
+    /// The end of a warning that names a file to add, where there are files.
+    pub fn advice(&self, sentence: &str) -> String {
+        if self.is_live { String::new() } else { format!(" {sentence}") }
     }
 
     pub fn roster(&mut self, tool: &'static str, place: Place<'a>) -> &mut Roster<'a> {

@@ -28,7 +28,7 @@ struct Signs<'a> {
 }
 
 /// `broker 1`, or `brokers 1 and 2`.
-pub(super) fn named(ids: &[BrokerId]) -> String {
+pub(in crate::kafka_io) fn named(ids: &[BrokerId]) -> String {
     format!("broker{} {}", if ids.len() == 1 { "" } else { "s" }, listed(ids))
 }
 
@@ -93,7 +93,7 @@ fn gather<'a>(facts: &Facts<'a>, warnings: &mut Vec<String>) -> BTreeMap<BrokerI
         for (&partition, row) in &topic.rows {
             // Tools before 2.6, and kcat, show a move only as a longer list with throttled newcomers.
             // Any tool that prints a topic's id is newer.
-            let unmarked = topic.id.is_none() && row.adding.is_empty() && row.removing.is_empty();
+            let unmarked = !facts.shows_moves && topic.id.is_none() && row.adding.is_empty() && row.removing.is_empty();
             let may_be_new = |id: &BrokerId| {
                 let is_throttled = throttled.as_ref().is_some_and(|list| list.contains(partition, *id));
                 unmarked && !row.isr.contains(id) && (is_throttled || Some(row.replicas.len()) > usual)
@@ -108,9 +108,9 @@ fn gather<'a>(facts: &Facts<'a>, warnings: &mut Vec<String>) -> BTreeMap<BrokerI
     }
     if !unmarked_moves.is_empty() {
         warnings.push(format!(
-            "{} may be in a reassignment that the listing does not mark, so no replica will be dropped. \
-             If so, add the output of kafka-reassign-partitions --list.",
-            listed(unmarked_moves)
+            "{} may be in a reassignment that the listing does not mark, so no replica will be dropped.{}",
+            listed(unmarked_moves),
+            facts.advice("If so, add the output of kafka-reassign-partitions --list.")
         ));
     }
     signs

@@ -2,10 +2,12 @@
 //!
 //! [`read`] turns text into [`facts`], refusing any that contradict each other. The other modules
 //! infer from the facts what no tool prints, and say so in a warning wherever they had to guess.
+//! A snapshot of a live cluster gathers the same facts, and joins in at [`merge`].
 
+mod admission;
 mod coverage;
-mod facts;
-mod liveness;
+pub(super) mod facts;
+pub(super) mod liveness;
 mod rates;
 mod read;
 mod release;
@@ -19,15 +21,21 @@ use crate::cluster_file::{BrokerEntry, ClusterFile, FormatVersion, LogDirEntry, 
 use crate::input::{InputError, ListOr, Problem, Source};
 use crate::random::DEFAULT_SEED;
 use crate::units::{Bytes, Rate, counted};
-use facts::{Facts, Row};
+use facts::{Facts, LogDir, Row};
 
-/// What the user supplies because no tool prints it.
+/// What the user supplies because no tool prints it. It prevails over what a live cluster reports.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Options {
     pub kafka: Option<Version>,
     pub controller: Option<Controller>,
     pub broker_defaults: BrokerEntry,
     pub consumer_groups: Option<u32>,
+}
+
+impl Options {
+    pub(super) fn release(&self) -> Result<Release, InputError> {
+        Release::new(self.kafka, self.controller).map_err(|problem| InputError::new(problem.cause, problem.remedy))
+    }
 }
 
 pub(crate) struct Imported {
@@ -40,8 +48,7 @@ pub(crate) struct Imported {
 
 /// Reads `sources`, whose order does not matter.
 pub(crate) fn import(sources: &[Source], options: &Options) -> Result<Imported, InputError> {
-    let release = Release::new(options.kafka, options.controller)
-        .map_err(|problem| InputError::new(problem.cause, problem.remedy))?;
+    let release = options.release()?;
     let sources: Vec<_> = sources.iter().map(tidy).collect();
     let mut facts = Facts::default();
     for source in &sources {
@@ -51,12 +58,21 @@ pub(crate) fn import(sources: &[Source], options: &Options) -> Result<Imported, 
     let mut warnings = std::mem::take(&mut facts.warnings);
     let whole = coverage::check(&facts, &mut warnings)?;
     release::advise(&facts, options, release, &mut warnings);
+    merge(&facts, options, whole, warnings)
+}
 
-    let mut brokers = broker_entries(&facts, whole, &mut warnings)?;
-    let mut topics = topic_entries(&facts, options);
-    sizes::assign(&facts, &mut topics, &mut warnings);
-    let (config, left_out) = settings::assign(&facts, &mut brokers, &mut topics, &mut warnings);
-    rates::assign(&facts, &mut topics, &mut warnings);
+/// `whole` says that the facts seem to hold every partition.
+pub(super) fn merge(
+    facts: &Facts,
+    options: &Options,
+    whole: bool,
+    mut warnings: Vec<String>,
+) -> Result<Imported, InputError> {
+    let mut brokers = broker_entries(facts, options, whole, &mut warnings)?;
+    let mut topics = topic_entries(facts, options);
+    sizes::assign(facts, &mut topics, &mut warnings);
+    let (config, left_out) = settings::assign(facts, &mut brokers, &mut topics, &mut warnings);
+    rates::assign(facts, &mut topics, &mut warnings);
     let file = ClusterFile {
         version: FormatVersion,
         kafka: options.kafka,
@@ -67,17 +83,23 @@ pub(crate) fn import(sources: &[Source], options: &Options) -> Result<Imported, 
         brokers: ListOr::List(brokers),
         topics,
     };
-    let cluster = file.build(DEFAULT_SEED).map_err(|problem| locate(problem, &file, &facts))?;
+    let cluster = file.build(DEFAULT_SEED).map_err(|problem| locate(problem, &file, facts))?;
     Ok(Imported { file, warnings, summary: summary(&cluster, left_out) })
 }
 
-fn broker_entries(facts: &Facts, whole: bool, warnings: &mut Vec<String>) -> Result<Vec<BrokerEntry>, InputError> {
+fn broker_entries(
+    facts: &Facts,
+    options: &Options,
+    whole: bool,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<BrokerEntry>, InputError> {
+    let capacity = |dir: &LogDir| dir.capacity.filter(|_| options.broker_defaults.disk.is_none());
     let entry = |(id, presence)| {
         let mut entry =
             BrokerEntry { id: Some(id), state: (presence == Presence::Down).then_some(presence), ..Default::default() };
         if let Some(known) = facts.brokers.get(&id) {
             let dirs = known.log_dirs.iter();
-            let dirs = dirs.map(|dir| LogDirEntry { path: dir.path.clone(), disk: None, failed: dir.failed });
+            let dirs = dirs.map(|dir| LogDirEntry { path: dir.path.clone(), disk: capacity(dir), failed: dir.failed });
             let mut dirs: Vec<_> = dirs.collect();
             dirs.sort_by(|a, b| a.path.cmp(&b.path));
             entry.log_dirs = (!dirs.is_empty()).then_some(dirs);
@@ -107,7 +129,7 @@ fn topic_entries(facts: &Facts, options: &Options) -> Vec<TopicEntry> {
     };
     let topics = facts.listed_topics().map(|(name, topic)| TopicEntry {
         name: name.to_owned(),
-        consumer_groups: options.consumer_groups,
+        consumer_groups: options.consumer_groups.or(topic.consumer_groups),
         partitions: Some(topic.rows.iter().map(partition).collect()),
         ..TopicEntry::default()
     });
@@ -128,7 +150,9 @@ fn locate(problem: Problem, file: &ClusterFile, facts: &Facts) -> InputError {
     };
     let position = |text: &str| text.parse::<usize>().expect("a pointer into a list is a number");
     let row = facts.topics[&file.topics[position(topic)].name].rows.values().nth(position(row));
-    row.expect("every entry comes from a row").place.error(problem.cause, facts::SAVE_AGAIN)
+    row.expect("every entry comes from a row")
+        .place
+        .error(problem.cause, if facts.is_live { "take the snapshot again" } else { facts::SAVE_AGAIN })
 }
 
 fn summary(cluster: &Cluster, settings_left_out: usize) -> Vec<String> {

@@ -7,12 +7,11 @@ use crate::units::{Rate, counted, listed};
 
 pub(super) fn assign(facts: &Facts, topics: &mut [TopicEntry], warnings: &mut Vec<String>) {
     if facts.topics.values().all(|topic| topic.rates.is_empty()) {
-        warnings.push(
+        warnings.push(format!(
             "NO WRITE RATES: logs will not grow and nothing competes with a copy, so durations will be too short, \
-             and a throttle that can never finish will seem to. Add a CSV with the columns topic and write_rate, \
-             or the result of a Prometheus query."
-                .into(),
-        );
+             and a throttle that can never finish will seem to.{}",
+            facts.advice("Add a CSV with the columns topic and write_rate, or the result of a Prometheus query.")
+        ));
         return;
     }
     let mut missing = Vec::new();
@@ -31,8 +30,9 @@ pub(super) fn assign(facts: &Facts, topics: &mut [TopicEntry], warnings: &mut Ve
     }
     if !missing.is_empty() {
         warnings.push(format!(
-            "NO WRITE RATE for {}: taken as idle, so durations may be too short. Give 0 for what is idle.",
-            listed(missing)
+            "NO WRITE RATE for {}: taken as idle, so durations may be too short.{}",
+            listed(missing),
+            facts.advice("Give 0 for what is idle.")
         ));
     }
     report_unused(facts, warnings);

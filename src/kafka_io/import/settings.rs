@@ -33,7 +33,7 @@ pub(super) fn assign(
     hoist(&described, &mut cluster, warnings);
     fill_in(brokers, &described, warnings);
     report_unused(facts, &described, warnings);
-    check_throttles(&cluster, brokers, topics, warnings);
+    check_throttles(facts, &cluster, brokers, topics, warnings);
     let left_out = facts.settings.values().flat_map(|settings| settings.left_out.iter().chain(&settings.defaults));
     (cluster, left_out.collect::<BTreeSet<_>>().len())
 }
@@ -93,7 +93,7 @@ fn fill_in(brokers: &mut [BrokerEntry], described: &BTreeMap<BrokerId, &Settings
         }
     }
     warnings.push(format!(
-        "kafka-configs --all does not cover {}: used the settings that the others share, except throttle rates.",
+        "the full settings of {} are not known: used the settings that the others share, except throttle rates.",
         named(&lacking.iter().filter_map(|broker| broker.id).collect::<Vec<_>>())
     ));
     for broker in lacking {
@@ -118,7 +118,13 @@ fn report_unused(facts: &Facts, described: &BTreeMap<BrokerId, &Settings>, warni
 }
 
 /// A throttle needs both a topic's lists and a broker's rates, which come from different commands.
-fn check_throttles(cluster: &Config, brokers: &[BrokerEntry], topics: &[TopicEntry], warnings: &mut Vec<String>) {
+fn check_throttles(
+    facts: &Facts,
+    cluster: &Config,
+    brokers: &[BrokerEntry],
+    topics: &[TopicEntry],
+    warnings: &mut Vec<String>,
+) {
     let has =
         |config: &Config, keys: [&str; 2]| keys.iter().any(|key| config.get(key).is_some_and(|it| !it.is_empty()));
     let throttled = topics.iter().filter(|topic| has(&topic.config, [LEADER_REPLICAS, FOLLOWER_REPLICAS]));
@@ -131,8 +137,10 @@ fn check_throttles(cluster: &Config, brokers: &[BrokerEntry], topics: &[TopicEnt
         format!("a replication throttle is in place on {throttled}, and will apply in the simulation too.")
     } else {
         format!(
-            "replicas of {throttled} are listed as throttled, but no file gives a rate, so they will copy at full \
-             speed. Add the output of kafka-configs --describe --entity-type brokers."
+            "replicas of {throttled} are listed as throttled, but {}, so they will copy at full \
+             speed.{}",
+            if facts.is_live { "no rate was read" } else { "no file gives a rate" },
+            facts.advice("Add the output of kafka-configs --describe --entity-type brokers.")
         )
     });
 }

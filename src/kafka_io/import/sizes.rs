@@ -20,11 +20,10 @@ struct Gaps {
 
 pub(super) fn assign(facts: &Facts, topics: &mut [TopicEntry], warnings: &mut Vec<String>) {
     if facts.brokers.values().all(|broker| broker.log_dirs.is_empty()) {
-        warnings.push(
-            "NO SIZES: every partition is empty, so moves take no time and durations will be far too short. \
-             Add the output of kafka-log-dirs --describe."
-                .into(),
-        );
+        warnings.push(format!(
+            "NO SIZES: every partition is empty, so moves take no time and durations will be far too short.{}",
+            facts.advice("Add the output of kafka-log-dirs --describe.")
+        ));
         return;
     }
     let mut gaps = Gaps::default();
@@ -42,7 +41,7 @@ pub(super) fn assign(facts: &Facts, topics: &mut [TopicEntry], warnings: &mut Ve
             }
         }
     }
-    gaps.report(facts.future_copies, warnings);
+    gaps.report(facts, warnings);
 }
 
 /// The leader's log, else the largest replica's. A stray log counts only if nothing else is known.
@@ -102,33 +101,34 @@ fn directories(facts: &Facts, entry: &PartitionEntry, logs: &[Log]) -> Option<BT
 }
 
 impl Gaps {
-    fn report(self, future_copies: usize, warnings: &mut Vec<String>) {
+    fn report(self, facts: &Facts, warnings: &mut Vec<String>) {
         if !self.unsized_partitions.is_empty() {
             warnings.push(format!(
-                "NO SIZE for {} ({}): taken as empty, so durations will be too short. \
-                 Save kafka-log-dirs --describe without --broker-list or --topic-list.",
+                "NO SIZE for {} ({}): taken as empty, so durations will be too short.{}",
                 counted(self.unsized_partitions.len(), "partition"),
-                listed(self.unsized_partitions)
+                listed(self.unsized_partitions),
+                facts.advice("Save kafka-log-dirs --describe without --broker-list or --topic-list.")
             ));
         }
         if !self.unknown_lag.is_empty() {
             warnings.push(format!(
-                "kafka-log-dirs does not show the out-of-sync replicas on {}, so they are taken to lack nothing \
+                "no log was seen for the out-of-sync replicas on {}, so they are taken to lack nothing \
                  and will catch up too soon. Set `lag` in the cluster file if you know it.",
                 named(&Vec::from_iter(self.unknown_lag))
             ));
         }
         if !self.strays.is_empty() {
             warnings.push(format!(
-                "kafka-log-dirs shows logs that are not replicas in the listing ({}). They take no space in the \
-                 simulation. If a move ran between the two commands, save both again.",
-                listed(self.strays)
+                "the brokers hold logs that are not replicas in the listing ({}). They take no space in the \
+                 simulation.{}",
+                listed(self.strays),
+                facts.advice("If a move ran between the two commands, save both again.")
             ));
         }
-        if future_copies > 0 {
+        if facts.future_copies > 0 {
             warnings.push(format!(
                 "left out {} between log directories of one broker: each replica is counted once, where it is now.",
-                counted(future_copies, "unfinished move")
+                counted(facts.future_copies, "unfinished move")
             ));
         }
     }

@@ -1,12 +1,10 @@
 //! Reads `kafka-configs --describe` in every layout, and the settings in a topic's header.
-//!
-//! Of a broker's settings only those that the model reads are kept, so no secret can get through.
 
 use super::{Reader, classify, number, unreadable};
-use crate::cluster::config::{check, scope_of};
+use crate::cluster::config::scope_of;
 use crate::input::InputError;
 use crate::kafka_io::capture::pattern;
-use crate::kafka_io::import::facts::{Entity, Place, SAVE_AGAIN, Stated};
+use crate::kafka_io::import::facts::{Entity, Origin, Place};
 
 /// The heading that the entries being read come under.
 #[derive(Clone)]
@@ -14,16 +12,6 @@ pub(super) struct Section {
     /// `None` for users, clients and loggers, whose settings say nothing about replication.
     entity: Option<Entity>,
     all: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Origin {
-    /// Set on the entity itself, or shown by a tool that does not say.
-    Own,
-    /// Shown only because of `--all`.
-    Inherited,
-    BuiltIn,
-    Secret,
 }
 
 pub(super) fn recognises(line: &str) -> bool {
@@ -79,7 +67,7 @@ impl<'a> Reader<'a, '_> {
         let Some(found) = pattern!(r"^(.*?)\s*sensitive=(true|false)(?:\s*synonyms=\{(\w*))?").captures(rest) else {
             return match scope_of(key) {
                 Some(_) => Err(unreadable(place, "it is cut off before `sensitive=`".into())),
-                None => self.setting(&entity, key, "", Origin::Secret, place),
+                None => self.facts.add_setting(&entity, key, "", Origin::Secret, place),
             };
         };
         let origin = match (&found[2], found.get(3).map(|source| source.as_str())) {
@@ -89,7 +77,7 @@ impl<'a> Reader<'a, '_> {
             _ if all => Origin::Inherited,
             _ => Origin::Own,
         };
-        self.setting(&entity, key, &found[1], origin, place)
+        self.facts.add_setting(&entity, key, &found[1], origin, place)
     }
 
     /// An entry ends with the brace that closes its synonyms.
@@ -117,60 +105,8 @@ impl<'a> Reader<'a, '_> {
         }
         for (&start, end) in starts.iter().zip(starts.iter().skip(1).copied().chain([pairs.len()])) {
             let (key, value) = pairs[start..end].split_once('=').expect("each pair starts with a key and `=`");
-            self.setting(entity, key.trim_start_matches(',').trim(), value.trim(), Origin::Own, place)?;
+            self.facts.add_setting(entity, key.trim_start_matches(',').trim(), value.trim(), Origin::Own, place)?;
         }
         Ok(())
-    }
-
-    fn setting(
-        &mut self,
-        entity: &Entity,
-        key: &str,
-        value: &str,
-        origin: Origin,
-        place: Place<'a>,
-    ) -> Result<(), InputError> {
-        let modelled = scope_of(key).is_some();
-        match (entity, key) {
-            (&Entity::Broker(id), "broker.rack") if origin != Origin::Secret => {
-                return self.facts.add_rack(id, value, place);
-            }
-            (_, "zookeeper.connect") => self.facts.zookeeper |= !["", "null"].contains(&value),
-            _ if modelled && origin == Origin::Secret => {
-                let warning = format!("kafka-configs hides the value of {key}. Add it to the cluster file.");
-                if !self.facts.warnings.contains(&warning) {
-                    self.facts.warnings.push(warning);
-                }
-            }
-            _ => {}
-        }
-        let wanted = modelled
-            || matches!(entity, Entity::Topic(_))
-                && origin == Origin::Own
-                && *self.acceptable_keys.entry(key.to_owned()).or_insert_with(|| check(key, value).is_ok());
-        let settings = self.facts.settings.entry(entity.clone()).or_default();
-        if !wanted || origin == Origin::Secret || value == "null" {
-            settings.left_out.insert(key.to_owned());
-            return Ok(());
-        }
-        if modelled && let Err(message) = check(key, value) {
-            return Err(place.error(message.lines().next().unwrap_or_default(), SAVE_AGAIN));
-        }
-        if origin == Origin::BuiltIn {
-            settings.defaults.insert(key.to_owned());
-        }
-        let mut slot = settings.values.remove(key);
-        let subject = format!("{key} of {}", name(entity));
-        Stated { value: value.to_owned(), place }.settle(&mut slot, &subject, |value| format!("`{value}`"))?;
-        settings.values.extend(slot.map(|stated| (key.to_owned(), stated)));
-        Ok(())
-    }
-}
-
-fn name(entity: &Entity) -> String {
-    match entity {
-        Entity::Cluster => "the brokers' defaults".into(),
-        Entity::Broker(id) => format!("broker {id}"),
-        Entity::Topic(name) => format!("topic `{name}`"),
     }
 }

@@ -49,7 +49,8 @@ impl<'a> Reader<'a, '_> {
         };
         for BrokerReport { broker, log_dirs } in brokers {
             for DirReport { log_dir, error, partitions } in log_dirs {
-                let dir = self.directory(broker, log_dir, error.is_some_and(|error| !error.is_empty()), place);
+                let failed = error.is_some_and(|error| !error.is_empty());
+                let dir = self.facts.add_log_dir(broker, LogDir { path: log_dir, failed, capacity: None }, place);
                 for log in partitions {
                     if log.is_future {
                         self.facts.future_copies += 1;
@@ -60,20 +61,6 @@ impl<'a> Reader<'a, '_> {
             }
         }
         Ok(())
-    }
-
-    /// The directory's position among its broker's.
-    fn directory(&mut self, broker: BrokerId, path: String, failed: bool, place: Place<'a>) -> usize {
-        if failed {
-            self.facts.warnings.push(format!("the log directory {path} of broker {broker} has failed."));
-        }
-        let dirs = &mut self.facts.add_live(broker, place).log_dirs;
-        let at = dirs.iter().position(|dir| dir.path == path).unwrap_or_else(|| {
-            dirs.push(LogDir { path, failed });
-            dirs.len() - 1
-        });
-        dirs[at].failed |= failed;
-        at
     }
 
     fn log(&mut self, log: Log<'a>) -> Result<(), InputError> {

@@ -13,7 +13,6 @@ mod prometheus;
 mod rate_table;
 mod topics;
 
-use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use serde::Deserialize;
@@ -51,8 +50,6 @@ struct Reader<'a, 'f> {
     topics: topics::Context,
     kcat: kcat::Context,
     section: Option<configs::Section>,
-    /// Whether a cluster file would take each key that the model does not read. It is slow to tell.
-    acceptable_keys: BTreeMap<String, bool>,
 }
 
 pub(super) fn read<'a>(source: &'a Source, facts: &mut Facts<'a>) -> Result<(), InputError> {
@@ -63,7 +60,6 @@ pub(super) fn read<'a>(source: &'a Source, facts: &mut Facts<'a>) -> Result<(), 
         topics: Default::default(),
         kcat: Default::default(),
         section: None,
-        acceptable_keys: BTreeMap::new(),
     };
     let (mut recognised, mut tool_error) = (false, None);
     while let Some(line) = reader.lines.peek() {

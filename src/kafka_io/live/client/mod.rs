@@ -1,0 +1,66 @@
+//! A blocking client that can only read: [`requests`] lists all that it is able to send.
+//!
+//! The messages come from the `kafka-protocol` crate, which is generated from Kafka's own schemas.
+
+mod address;
+mod connection;
+mod fault;
+mod jaas;
+mod link;
+mod properties;
+mod requests;
+mod sasl;
+mod socket;
+mod tls;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use address::Address;
+pub(super) use connection::Capabilities;
+pub(super) use fault::Fault;
+pub(super) use link::Link;
+pub(super) use requests::topic_name;
+
+use crate::input::{InputError, Source};
+use properties::Properties;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// How to connect. It holds secrets, so it is neither `Debug` nor `Display`.
+pub(crate) struct Client {
+    id: String,
+    /// For opening a connection, and for each answer.
+    timeout: Duration,
+    tls: Option<Arc<rustls::ClientConfig>>,
+    login: Option<sasl::Login>,
+    /// The certificates and keys that were read.
+    pub files: Vec<PathBuf>,
+}
+
+impl Client {
+    /// Reads Kafka's client properties. Also gives a warning about those that have no effect.
+    pub fn new(source: Option<&Source>, timeout: Option<Duration>) -> Result<(Self, Option<String>), InputError> {
+        let mut properties = source.map(Properties::parse).transpose()?.unwrap_or_default();
+        let protocol = properties.choice("security.protocol", &["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"])?;
+        let protocol = protocol.unwrap_or("PLAINTEXT");
+        let mut files = Vec::new();
+        let client = Self {
+            id: properties.take("client.id").map_or("brokersim".into(), |id| id.value),
+            timeout: timeout.map_or_else(|| stated_timeout(&mut properties), Ok)?,
+            tls: protocol.ends_with("SSL").then(|| tls::configure(&mut properties, &mut files)).transpose()?,
+            login: protocol.starts_with("SASL").then(|| sasl::Login::configure(&mut properties)).transpose()?,
+            files,
+        };
+        Ok((client, properties.unused(protocol)))
+    }
+}
+
+fn stated_timeout(properties: &mut Properties) -> Result<Duration, InputError> {
+    let Some(stated) = properties.take("request.timeout.ms") else { return Ok(DEFAULT_TIMEOUT) };
+    let millis = stated.value.parse::<u32>().ok().filter(|&millis| millis > 0);
+    let millis =
+        millis.ok_or_else(|| stated.error("is not a positive whole number", "give milliseconds, with no unit"))?;
+    Ok(Duration::from_millis(millis.into()))
+}
