@@ -1,0 +1,80 @@
+package lab;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.utils.AppInfoParser;
+
+/** A cluster file that the lab can build, with every partition written out in bare numbers. */
+record Layout(ObjectNode json) {
+    /** The release of the jars, as a cluster file names it. */
+    static final String RELEASE = AppInfoParser.getVersion().replaceFirst("\\.\\d+$", "");
+
+    /** Has brokersim check and expand a cluster file. What loopback cannot provide is refused. */
+    static Layout of(JsonNode cluster, Workspace workspace) throws Exception {
+        Workspace.Ran ran = workspace.brokersim("describe", workspace.write("cluster.json", cluster.toString()), "--json");
+        Layout layout = new Layout(Json.parse(ran.out()));
+        boolean isThisRelease = layout.json.path("kafka").asText().equals(RELEASE);
+        Failure.unless(isThisRelease, "the lab runs Kafka " + RELEASE + "; set the cluster's `kafka` to that");
+        allowOnly(layout.json, "version", "kafka", "controller", "config", "brokers", "topics");
+        for (ObjectNode broker : layout.brokers()) {
+            allowOnly(broker, "id", "rack", "config", "log_dirs");
+            broker.path("log_dirs").forEach(dir -> allowOnly(dir, "path"));
+        }
+        for (ObjectNode topic : layout.topics()) {
+            Failure.unless(topic.remove("consumer_groups").asInt() == 0, "the lab runs no consumers; remove them");
+        }
+        layout.partitions().forEach((name, partition) -> {
+            List<Integer> replicas = Json.ids(partition.get("replicas"));
+            boolean isAtRest = partition.get("leader").asInt(-1) == replicas.get(0)
+                    && partition.get("isr").size() == replicas.size() && partition.get("removing").isEmpty();
+            Failure.unless(isAtRest, name + " must start in sync, under its preferred leader");
+            partition.retain("partition", "replicas", "size", "write_rate", "log_dirs");
+        });
+        return layout;
+    }
+
+    static void allowOnly(JsonNode object, String... keys) {
+        object.fieldNames().forEachRemaining(key -> Failure.unless(
+                List.of(keys).contains(key), "the lab cannot play `" + key + "`; here it takes " + List.of(keys)));
+    }
+
+    List<ObjectNode> brokers() {
+        return Json.objects(json.get("brokers"));
+    }
+
+    List<ObjectNode> topics() {
+        return Json.objects(json.get("topics"));
+    }
+
+    Map<TopicPartition, ObjectNode> partitions() {
+        Map<TopicPartition, ObjectNode> all = new LinkedHashMap<>();
+        for (ObjectNode topic : topics()) {
+            for (ObjectNode partition : Json.objects(topic.get("partitions"))) {
+                all.put(new TopicPartition(topic.get("name").asText(), partition.get("partition").asInt()), partition);
+            }
+        }
+        return all;
+    }
+
+    /** A broker's settings over the cluster's. */
+    Map<String, String> settings(JsonNode broker) {
+        Map<String, String> settings = Json.texts(json.path("config"));
+        settings.putAll(Json.texts(broker.path("config")));
+        return settings;
+    }
+
+    boolean hasThrottle() {
+        return brokers().stream().anyMatch(it -> Cluster.THROTTLE_RATES.stream().anyMatch(settings(it)::containsKey));
+    }
+
+    /** The longest that an automatic election of preferred leaders may be pending, in seconds. */
+    double electionDelay() {
+        JsonNode config = json.path("config");
+        boolean isAutomatic = config.path("auto.leader.rebalance.enable").asBoolean(true);
+        return isAutomatic ? config.path("leader.imbalance.check.interval.seconds").asDouble(300) : 0;
+    }
+}

@@ -1,0 +1,37 @@
+package lab;
+
+import java.nio.file.Path;
+
+/** The lab's command line. */
+final class Main {
+    private Main() {}
+
+    public static void main(String[] arguments) {
+        int status = 0;
+        try {
+            run(arguments);
+        } catch (Failure failure) {
+            System.err.println("error: " + failure.getMessage());
+            status = 1;
+        } catch (Exception unexpected) {
+            unexpected.printStackTrace();
+            status = 1;
+        }
+        // Runs the hook that ends the brokers, whatever threads the clients have left.
+        System.exit(status);
+    }
+
+    private static void run(String[] arguments) throws Exception {
+        String command = arguments.length == 0 ? "" : arguments[0];
+        if (command.equals("record") && (arguments.length == 2 || arguments.length == 3)) {
+            Path scenario = Path.of(arguments[1]);
+            String name = scenario.getFileName().toString().replaceFirst("\\.json$", "");
+            Path usual = Path.of(System.getProperty("lab.home")).resolveSibling("data/recordings/lab/" + name);
+            Experiment.record(scenario, arguments.length == 3 ? Path.of(arguments[2]) : usual);
+        } else if (command.equals("check") && arguments.length == 1) {
+            SnapshotCheck.run();
+        } else {
+            throw new Failure("usage: lab record SCENARIO [FOLDER], or lab check");
+        }
+    }
+}
