@@ -13,6 +13,8 @@ mod plan;
 mod risk;
 mod run;
 mod shell;
+#[cfg(feature = "snapshot")]
+mod snapshot;
 mod study;
 mod sweep;
 mod throttle;
@@ -31,7 +33,8 @@ Start with:
   brokersim example retire-broker -o scenario.json
   brokersim run scenario.json
 
-Exit status: 0 done, 1 a scenario's checks failed, 2 bad input, 3 output cannot be written."
+Exit status: 0 done, 1 a scenario's checks failed, 2 bad input, 3 a cluster cannot be reached or output
+cannot be written."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -49,6 +52,8 @@ enum Command {
     Explain(explain::Arguments),
     Learn(learn::Arguments),
     Import(import::Arguments),
+    #[cfg(feature = "snapshot")]
+    Snapshot(snapshot::Arguments),
     Plan(plan::Arguments),
     Compare(compare::Arguments),
     Sweep(sweep::Arguments),
@@ -67,6 +72,8 @@ pub fn main() -> ExitCode {
         Command::Explain(arguments) => arguments.run(),
         Command::Learn(arguments) => arguments.run(),
         Command::Import(arguments) => arguments.run(),
+        #[cfg(feature = "snapshot")]
+        Command::Snapshot(arguments) => arguments.run(),
         Command::Plan(arguments) => arguments.run(),
         Command::Compare(arguments) => arguments.run(),
         Command::Sweep(arguments) => arguments.run(),

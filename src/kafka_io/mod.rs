@@ -4,4 +4,6 @@ pub(crate) mod capture;
 pub(crate) mod command;
 pub(crate) mod describe;
 pub(crate) mod import;
+#[cfg(feature = "snapshot")]
+pub(crate) mod live;
 pub(crate) mod plan;
