@@ -1,5 +1,6 @@
 //! What a run has to say beyond its numbers.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// One thing worth knowing about a run: what happened, why, and what to do about it.
@@ -27,7 +28,7 @@ pub enum Severity {
 }
 
 /// The kinds of [`Finding`]. In JSON they are written in snake case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Code {

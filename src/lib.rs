@@ -36,6 +36,9 @@ mod cluster_file;
 mod controller;
 mod engine;
 mod finding;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod input;
 mod kafka_io;
 mod random;

@@ -2,7 +2,11 @@
 
 mod capacity;
 mod compare;
+mod completions;
+
 mod describe;
+mod drafts;
+
 mod example;
 mod explain;
 mod folder;
@@ -12,6 +16,8 @@ mod output;
 mod plan;
 mod risk;
 mod run;
+mod schema;
+
 mod shell;
 #[cfg(feature = "snapshot")]
 mod snapshot;
@@ -21,7 +27,7 @@ mod throttle;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Simulates restarts, decommissions and throttled reassignments on an Apache Kafka cluster.
 #[derive(Parser)]
@@ -45,12 +51,7 @@ struct Arguments {
 #[allow(clippy::large_enum_variant, reason = "a process makes one")]
 enum Command {
     Run(run::Arguments),
-    Capacity(capacity::Arguments),
     Describe(describe::Arguments),
-    Example(example::Arguments),
-    Shell(shell::Arguments),
-    Explain(explain::Arguments),
-    Learn(learn::Arguments),
     Import(import::Arguments),
     #[cfg(feature = "snapshot")]
     Snapshot(snapshot::Arguments),
@@ -59,18 +60,20 @@ enum Command {
     Sweep(sweep::Arguments),
     Throttle(throttle::Arguments),
     Risk(risk::Arguments),
+    Capacity(capacity::Arguments),
+    Explain(explain::Arguments),
+    Shell(shell::Arguments),
+    Learn(learn::Arguments),
+    Example(example::Arguments),
+    Schema(schema::Arguments),
+    Completions(completions::Arguments),
 }
 
 /// Runs the `brokersim` program with the arguments of this process.
 pub fn main() -> ExitCode {
     let done: Result<(), output::Failure> = match Arguments::parse().command {
         Command::Run(arguments) => arguments.run(),
-        Command::Capacity(arguments) => arguments.run(),
         Command::Describe(arguments) => arguments.run(),
-        Command::Example(arguments) => arguments.run(),
-        Command::Shell(arguments) => arguments.run(),
-        Command::Explain(arguments) => arguments.run(),
-        Command::Learn(arguments) => arguments.run(),
         Command::Import(arguments) => arguments.run(),
         #[cfg(feature = "snapshot")]
         Command::Snapshot(arguments) => arguments.run(),
@@ -79,6 +82,13 @@ pub fn main() -> ExitCode {
         Command::Sweep(arguments) => arguments.run(),
         Command::Throttle(arguments) => arguments.run(),
         Command::Risk(arguments) => arguments.run(),
+        Command::Capacity(arguments) => arguments.run(),
+        Command::Explain(arguments) => arguments.run(),
+        Command::Shell(arguments) => arguments.run(),
+        Command::Learn(arguments) => arguments.run(),
+        Command::Example(arguments) => arguments.run(),
+        Command::Schema(arguments) => arguments.run(),
+        Command::Completions(arguments) => arguments.run(Arguments::command()),
     };
     done.map_or_else(output::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use annotate_snippets::Renderer;
 use tempfile::NamedTempFile;
 
+use super::drafts;
 use crate::input::InputError;
 
 /// Why a command did not succeed.
@@ -30,21 +31,23 @@ impl From<InputError> for Failure {
 }
 
 impl Failure {
-    /// Tells the user, and gives the exit status.
-    pub fn report(self) -> ExitCode {
-        let (error, status) = match self {
-            Self::Expectations => return ExitCode::from(1),
+    /// The message and the exit status. Failed checks have no message of their own.
+    pub fn explained(self) -> Option<(InputError, u8)> {
+        Some(match self {
+            Self::Expectations => return None,
             Self::Input(error) => (error, 2),
             #[cfg(feature = "snapshot")]
             Self::Unreachable(error) => (error, 3),
-            Self::Output { target, error } => (
-                InputError::new(
-                    format!("cannot write {target}: {error}"),
-                    "check that the folder exists, is writable and has space",
-                ),
-                3,
-            ),
-        };
+            Self::Output { target, error } => {
+                let remedy = "check that the folder exists, is writable and has space";
+                (InputError::new(format!("cannot write {target}: {error}"), remedy), 3)
+            }
+        })
+    }
+
+    /// Tells the user, and gives the exit status.
+    pub fn report(self) -> ExitCode {
+        let Some((error, status)) = self.explained() else { return ExitCode::from(1) };
         // With standard error closed there is nobody left to tell.
         let _ = writeln!(anstream::stderr(), "{}", error.render(&Renderer::styled()));
         ExitCode::from(status)
@@ -103,7 +106,7 @@ impl Output {
         let sink = if real.is_none() && path.exists() {
             std::fs::File::create(path).map(|file| Sink::Stream(BufWriter::new(file)))
         } else {
-            draft_beside(real.as_deref().unwrap_or(path)).map(|file| Sink::Draft(BufWriter::new(file)))
+            drafts::beside(real.as_deref().unwrap_or(path)).map(|file| Sink::Draft(BufWriter::new(file)))
         };
         let sink = sink.map_err(|error| Failure::Output { target: path.display().to_string(), error })?;
         Ok(Self { path: real.unwrap_or_else(|| path.to_owned()), sink, error: None })
@@ -136,10 +139,4 @@ impl Output {
         self.write(text);
         self.finish()
     }
-}
-
-fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    // Created as any new file is, so that the user's umask sets its permissions.
-    tempfile::Builder::new().prefix(".brokersim").make_in(folder, |draft| std::fs::File::create_new(draft))
 }

@@ -140,12 +140,8 @@ impl Console for Streams {
     }
 
     fn save(&mut self, path: &Path, text: &str, inputs: &[PathBuf]) -> Result<(), InputError> {
-        Output::open(Some(path), inputs).and_then(|file| file.save(text)).map_err(|failure| match failure {
-            Failure::Input(error) => error,
-            Failure::Output { target, error } => {
-                InputError::new(format!("cannot write {target}: {error}"), "choose another path")
-            }
-            Failure::Expectations => unreachable!("writing a file checks nothing"),
-        })
+        Output::open(Some(path), inputs)
+            .and_then(|file| file.save(text))
+            .map_err(|failure| failure.explained().expect("writing a file checks nothing").0)
     }
 }

@@ -118,13 +118,18 @@ pub(crate) fn scope_of(key: &str) -> Option<Scope> {
     find(key).map(|&(_, scope, ..)| scope)
 }
 
+/// The keys that the model reads.
+pub(crate) fn modelled_keys() -> impl Iterator<Item = &'static str> {
+    KEYS.iter().map(|&(name, ..)| name)
+}
+
 fn find(key: &str) -> Option<&'static Key> {
     KEYS.iter().find(|&&(name, ..)| name == key)
 }
 
 /// Refuses a misspelling of a key that the model reads. Kafka has hundreds more, which pass.
 pub(crate) fn check_key(key: &str) -> Result<(), Problem> {
-    match suggest(key, KEYS.iter().map(|&(name, ..)| name)) {
+    match suggest(key, modelled_keys()) {
         Some(near) if near != key && !LOOKALIKES.contains(&key) => {
             Err(Problem::new(format!("unknown Kafka setting `{key}`"), format!("did you mean `{near}`?")))
         }

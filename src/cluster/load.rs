@@ -1,5 +1,6 @@
 //! How the write load varies: a daily curve and growth, as a factor on every `write_rate`.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::input::{ListOr, Problem};
@@ -10,7 +11,7 @@ const WAVE_POINTS: u64 = 288;
 const MAX_POINTS: usize = 1440;
 const MAX_FACTOR: f64 = 1000.0;
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Load {
     /// Factors for equal parts of the day from midnight, or a wave that generates them.
@@ -21,7 +22,7 @@ pub(crate) struct Load {
 }
 
 /// A cosine with mean 1.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Wave {
     pub peak: f64,
@@ -29,7 +30,7 @@ pub(crate) struct Wave {
 }
 
 /// Compound growth.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Growth {
     pub percent: f64,

@@ -14,6 +14,7 @@ pub(crate) mod throttled_replicas;
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::input::{Problem, suggest};
@@ -67,7 +68,7 @@ pub(crate) struct Broker {
     pub config: Config,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Presence {
     #[default]

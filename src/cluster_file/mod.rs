@@ -9,6 +9,7 @@ pub(crate) use topics::check_scale;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::cluster::config::Config;
@@ -23,9 +24,13 @@ use crate::units::{Bytes, Rate, Time};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct FormatVersion;
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ClusterFile {
+    /// For editors.
+    #[serde(rename = "$schema", skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
+
     #[serde(default)]
     pub version: FormatVersion,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -44,7 +49,7 @@ pub(crate) struct ClusterFile {
 }
 
 /// One broker, or without an `id` the defaults for all.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct BrokerEntry {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,7 +74,7 @@ pub(crate) struct BrokerEntry {
     pub config: Config,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields, expecting = "a log directory, like {\"path\": \"/data/1\", \"disk\": \"2 TB\"}")]
 pub(crate) struct LogDirEntry {
     pub path: String,
@@ -80,7 +85,7 @@ pub(crate) struct LogDirEntry {
 }
 
 /// Brokers with ids from 1, and racks in turn.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct BrokerCount {
     pub count: u32,
@@ -89,7 +94,7 @@ pub(crate) struct BrokerCount {
 }
 
 /// A topic that either lists its `partitions` or has them generated from a `partition_count`.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct TopicEntry {
     pub name: String,
@@ -117,12 +122,12 @@ pub(crate) struct TopicEntry {
     pub partitions: Option<Vec<PartitionEntry>>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct PartitionEntry {
     pub partition: u32,
     pub replicas: Vec<BrokerId>,
-    /// `Some(None)` is `null`: the partition has no leader.
+    /// `null` if the partition has no leader.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub leader: Option<Option<BrokerId>>,
     #[serde(skip_serializing_if = "Option::is_none")]

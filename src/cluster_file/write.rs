@@ -12,6 +12,8 @@ impl Cluster {
     pub fn to_json(&self) -> String {
         let brokers = self.brokers.iter().filter(|broker| broker.presence != Presence::Planned);
         let file = ClusterFile {
+            schema: None,
+
             version: FormatVersion,
             kafka: Some(self.release.version),
             controller: Some(self.release.controller),

@@ -11,14 +11,11 @@ use super::queue::Event;
 use super::record::Health;
 use super::traffic::FetcherId;
 use crate::cluster::PartitionIndex;
-use crate::scenario::Outcome;
+use crate::scenario::{MAX_TICKS, Outcome};
 use crate::units::Time;
 
 /// In units of about one lane shared or one replica visited: a few minutes of computing.
 const WORK_LIMIT: u64 = 1_500_000_000;
-
-/// How often the load curve and a varying throttle may change, together.
-const TICK_LIMIT: u64 = 2_000_000;
 
 #[derive(Clone, Default)]
 pub(super) struct Progress {
@@ -46,7 +43,7 @@ impl Progress {
 
 impl Simulation {
     pub fn is_over_work_limit(&self) -> bool {
-        self.progress.work > WORK_LIMIT || self.progress.ticks > TICK_LIMIT
+        self.progress.work > WORK_LIMIT || self.progress.ticks > MAX_TICKS
     }
 
     /// How the run has ended, if it has.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Execution, Throttle};
@@ -79,7 +80,7 @@ pub(crate) struct Elect {
     pub pace: Option<ElectionPace>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum ElectionKind {
     #[default]
@@ -101,7 +102,7 @@ impl ElectionKind {
 }
 
 /// Elect `batch` partitions, then pause for `every`.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ElectionPace {
     pub batch: std::num::NonZeroUsize,

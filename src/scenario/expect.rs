@@ -1,12 +1,13 @@
 //! The checks that a scenario makes of its own result.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::finding::Code;
 use crate::units::{Bytes, Time};
 
 /// How a run ended.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     /// Every step has ended, no replica is copying, and no pending event would change a partition.
@@ -25,7 +26,7 @@ impl std::fmt::Display for Outcome {
 }
 
 /// Each bound is on the result's field of the same name.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Expect {
     pub outcome: Outcome,

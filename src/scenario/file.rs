@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::de::IntoDeserializer;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::{Deserialize, Deserializer, de};
@@ -15,9 +16,13 @@ use crate::input::TextOr;
 use crate::kafka_io::plan::{ElectionEntry, ElectionFile, PlanFile};
 use crate::units::{Bytes, Rate, Time, TimeOfDay};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ScenarioFile {
+    /// For editors.
+    #[serde(rename = "$schema")]
+    pub _schema: Option<String>,
+
     #[serde(default, rename = "version")]
     pub _version: FormatVersion,
     pub name: Option<String>,
@@ -41,7 +46,7 @@ pub(super) struct ScenarioFile {
 /// into the struct would read the same JSON, but its errors would lose their place.
 macro_rules! step_entry {
     ($($key:ident: $variant:ident($entry:ty)),* $(,)?) => {
-        #[derive(Deserialize)]
+        #[derive(Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         pub(super) struct StepEntry {
             pub at: Option<Time>,
@@ -91,7 +96,7 @@ step_entry! {
 }
 
 /// Brokers, named in exactly one of three ways.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object such as {\"broker\": 2}")]
 pub(super) struct Which {
     pub broker: Option<BrokerId>,
@@ -99,7 +104,7 @@ pub(super) struct Which {
     pub rack: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object such as {\"broker\": 2}")]
 pub(super) struct StartEntry {
     pub broker: Option<BrokerId>,
@@ -111,7 +116,7 @@ pub(super) struct StartEntry {
     pub startup: Time,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object such as {\"type\": \"preferred\"}")]
 pub(super) struct ElectEntry {
     #[serde(rename = "type")]
@@ -127,7 +132,7 @@ pub(super) enum Partitions {
     Path(String),
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ReassignEntry {
     pub plan: TextOr<PlanFile>,
@@ -137,13 +142,13 @@ pub(super) struct ReassignEntry {
     pub pace: Pace,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "an object such as {\"rate\": \"50 MB/s\"}")]
 pub(super) struct ThrottleEntry {
     pub rate: Throttle,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct PlanEntry {
     pub plan: Option<TextOr<PlanFile>>,
@@ -151,14 +156,14 @@ pub(super) struct PlanEntry {
     pub preserve_throttles: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Wait {
     InSync,
     Reassigned,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RebalanceEntry {
     pub brokers: Option<Vec<BrokerId>>,
@@ -173,7 +178,7 @@ pub(super) struct RebalanceEntry {
     pub pace: Pace,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct RollEntry {
     pub downtime: Time,
@@ -189,14 +194,14 @@ pub(super) struct RollEntry {
     pub elect_pace: Option<ElectionPace>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct FailLogDirEntry {
     pub broker: BrokerId,
     pub path: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct FailuresEntry {
     pub brokers: Option<Vec<BrokerId>>,
@@ -208,7 +213,7 @@ pub(super) struct FailuresEntry {
     pub wipe_chance: f64,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct SlowEntry {
     pub broker: BrokerId,
@@ -218,7 +223,7 @@ pub(super) struct SlowEntry {
     pub duration: Time,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct BurstEntry {
     pub topics: Vec<String>,
@@ -227,14 +232,14 @@ pub(super) struct BurstEntry {
     pub duration: Time,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct AddPartitionsEntry {
     pub topic: String,
     pub total: u32,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ConfigureEntry {
     pub topic: Option<String>,
@@ -246,7 +251,7 @@ pub(super) struct ConfigureEntry {
 }
 
 /// A command line, with files that it names and that are not on disk.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct CommandEntry {
     pub line: String,

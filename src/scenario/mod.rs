@@ -9,6 +9,7 @@ pub(crate) mod examples;
 mod expect;
 mod file;
 mod moves;
+pub(crate) mod schema;
 
 use std::path::{Path, PathBuf};
 
@@ -22,6 +23,9 @@ pub(crate) use moves::{Execution, Headroom, Order, Pace, Throttle};
 use crate::cluster::Cluster;
 use crate::input::{InputError, Source};
 use crate::units::{Time, TimeOfDay};
+
+/// How often the load curve and a varying throttle may change in one run, together.
+pub(crate) const MAX_TICKS: u64 = 2_000_000;
 
 /// A cluster and the steps to take on it, checked and ready to run.
 #[derive(Clone, Debug)]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroUsize;
 
+use schemars::JsonSchema;
 use serde::de::IntoDeserializer;
 use serde::de::value::MapAccessDeserializer;
 use serde::{Deserialize, Deserializer, de};
@@ -27,7 +28,7 @@ pub(crate) enum Throttle {
 }
 
 /// A rate for each broker and direction that follows its spare network, as autothrottle's does.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Headroom {
     /// How much of the spare network the throttle takes.
@@ -43,7 +44,7 @@ impl Default for Headroom {
 }
 
 /// By default every move starts at once, as Kafka itself has it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Pace {
     /// Start this many partitions, and wait for them all.
@@ -56,7 +57,7 @@ pub(crate) struct Pace {
     pub one_replica_at_a_time: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Order {
     #[default]
@@ -117,9 +118,10 @@ impl fmt::Display for Execution {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum VaryingThrottle {
+
+pub(super) enum VaryingThrottle {
     Schedule(BTreeMap<TimeOfDay, Rate>),
     Headroom(Headroom),
 }

@@ -54,6 +54,8 @@ fn input_past_a_limit() {
     refused("cluster.json", "\"count\": 4", "\"count\": 4000000000", &["5,000 brokers"]);
     refused("cluster.json", "\"1 GB\"", "1e300", &["beyond the limit"]);
     refused("scenario.json", "10s", "99999d", &["beyond the limit"]);
+    let curve = r#""load": {"daily": {"peak": 2, "peak_at": "12:00"}}, "steps": [{"at": "30000d", "verify": {}},"#;
+    refused("scenario.json", r#""steps": ["#, curve, &["scenario.json:3", "2,000,000 times"]);
     let failures = r#""random_failures": {"for": "3650d", "every": "1ms", "downtime": 1}"#;
     refused("scenario.json", r#""verify": {}"#, failures, &["scenario.json:5", "over the limit"]);
 }

@@ -30,3 +30,21 @@ fn a_closed_pipe_is_silent() {
     let output = command.arg("example").stdout(writer).stderr(Stdio::piped()).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_leaves_no_draft_behind() {
+    // The process opens its report, then waits for a reader of the pipe that it is to write events to.
+    let folder = Folder::new();
+    assert!(Command::new("mkfifo").arg("pipe").current_dir(&folder.0).status().unwrap().success());
+    let mut command = Command::new(env!("CARGO_BIN_EXE_brokersim"));
+    command.args(["run", "scenario.json", "--out", "report", "--events", "pipe"]).current_dir(&folder.0);
+    let mut child = command.spawn().unwrap();
+    let files = || folder.0.path().join("report").read_dir().map_or(0, Iterator::count);
+    while files() == 0 {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::yield_now();
+    }
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    assert_eq!((child.wait().unwrap().code(), files()), (Some(130), 0));
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::case::{Case, GB, MB, plan};
+use crate::case::{Case, FOLLOWER_PAUSE, GB, MB, plan, yields};
 use crate::support::{Ran, assert_near, number};
 
 fn size_at(ran: &Ran, seconds: f64) -> f64 {
@@ -114,10 +114,11 @@ fn a_move_between_directories_has_its_own_throttle_and_uses_no_network() {
     let case = with_two_dirs(Case::new([1])).partition(&[1], 900.0 * MB, MB);
     let plan = json!({"version": 1, "partitions": [to_dir(0, 1, "/b")]});
     let ran = case.run(json!([{"reassign": {"plan": plan, "throttle": 1000, "log_dir_throttle": "10 MB/s"}}]));
-    assert_near(ran.end(), 100.0);
-    assert_near(ran.total("log_dir_bytes"), GB);
+    let end = 900.0 * MB / (yields(10.0 * MB, FOLLOWER_PAUSE) - MB);
+    assert_near(ran.end(), end);
+    assert_near(ran.total("log_dir_bytes"), (900.0 + end) * MB);
     assert_eq!((ran.broker(1, "sent_bytes"), ran.total("reassignment_bytes")), (0.0, 0.0));
-    assert_eq!([99.0, 101.0].map(|time| ran.partition_at(0, time)["log_dirs"]["1"].clone()), ["/a", "/b"]);
+    assert_eq!([end - 1.0, end + 1.0].map(|time| ran.partition_at(0, time)["log_dirs"]["1"].clone()), ["/a", "/b"]);
     ran.says("move_speed", &["log directory throttle"]);
 }
 

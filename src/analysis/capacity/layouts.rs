@@ -121,6 +121,8 @@ pub(super) fn created(workload: &Workload, kind: &BrokerType, count: usize) -> R
     };
     let &BrokerType { network, disk, disk_throughput, .. } = kind;
     let file = ClusterFile {
+        schema: None,
+
         version: FormatVersion,
         kafka: None,
         controller: None,

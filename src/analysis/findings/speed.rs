@@ -90,7 +90,7 @@ impl Findings<'_> {
         let Binding { limit: Limit { resource, .. }, capacity, steady, available } = limit.binding;
         if resource.is_throttle() && available.0 > 1.1 * (capacity.0 - steady.0).max(0.0) {
             let message = format!(
-                "{} ran at up to {available}, over {}: Kafka lets one whole fetch response through in each quota window, however low the rate. To go slower, lower replica.fetch.max.bytes.",
+                "{} ran at up to {available}, over {}: Kafka lets whole fetch responses through in each quota window, from several fetchers at once, however low the rate. To go slower, lower replica.fetch.max.bytes.",
                 self.step(step),
                 self.limit(&limit.binding)
             );

@@ -7,6 +7,9 @@ use crate::cluster::BrokerIndex;
 use crate::engine::Simulation;
 use crate::units::{Rate, Time};
 
+/// The window of the log directory throttle in seconds, which has settings of its own that are not read.
+const LOG_DIR_WINDOW: f64 = 11.5;
+
 /// Something of one broker's that copies compete for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -104,16 +107,22 @@ impl Simulation {
 
     fn gate(&self, limit: Limit) -> Option<Gate> {
         let (settings, traffic) = (&self.broker(limit.broker).settings, self.traffic.broker(limit.broker));
-        let (pause, response) = match limit.resource {
-            Resource::LeaderThrottle => (settings.fetch_wait.divided_by(2), traffic.largest_response[0]),
-            Resource::FollowerThrottle => (settings.fetch_backoff, traffic.largest_response[1]),
+        let window = (f64::from(settings.quota_samples) + 0.5) * settings.quota_sample_length.seconds();
+        let (window, pause, burst) = match limit.resource {
+            // A leader counts bytes as it reads them, so one response closes the gate to the rest.
+            Resource::LeaderThrottle => (window, settings.fetch_wait.divided_by(2), traffic.largest_response[0]),
+            // A follower counts them when they arrive (`ReplicaFetcherThread.processPartitionData`), and
+            // its other fetchers may have asked by then. Each is as likely to have as to be backing off.
+            Resource::FollowerThrottle => {
+                (window, settings.fetch_backoff, traffic.largest_response[1].midpoint(traffic.awaited_responses))
+            }
+            // The thread fetches one partition, and backs off as a follower does (`LocalLeaderEndPoint.buildFetch`).
+            Resource::LogDirThrottle => {
+                (LOG_DIR_WINDOW, settings.fetch_backoff, settings.fetch_partition_bytes.as_f64())
+            }
             _ => return None,
         };
-        Some(Gate {
-            window: (f64::from(settings.quota_samples) + 0.5) * settings.quota_sample_length.seconds(),
-            pause,
-            response,
-        })
+        Some(Gate { window, pause, burst })
     }
 
     /// The throttle above which copies get more than `needed`, besides in-sync traffic at `factor`.
@@ -183,7 +192,8 @@ struct Gate {
     /// What the bursts at the window's two ends add to it: a follower's back-off, or on average
     /// half of a leader's wait.
     pause: Time,
-    response: f64,
+    /// The bytes that pass on one look at the meter.
+    burst: f64,
 }
 
 impl Gate {
@@ -192,12 +202,12 @@ impl Gate {
     }
 
     /// The mean rate that copies get from the quota that in-sync traffic leaves. It overshoots by
-    /// half a response on average, and passes one response in each window however low it is.
+    /// half a burst on average, and passes one burst in each window however low it is.
     fn yields(&self, spare_quota: f64) -> f64 {
         if spare_quota <= 0.0 {
             return 0.0;
         }
-        let leak = self.response / self.window;
+        let leak = self.burst / self.window;
         leak.max((spare_quota + leak / 2.0) / self.slowdown())
     }
 }

@@ -61,6 +61,8 @@ pub(super) struct BrokerTraffic {
     charged: [f64; 2],
     /// The largest fetch response that passes each of those throttles, in bytes.
     largest_response: [f64; 2],
+    /// The responses of all the fetchers that the follower throttle holds back, together.
+    awaited_responses: f64,
     /// What lanes put on the network in, the network out and the disk, in bytes a second.
     copying: [f64; 3],
     /// The part of that which is written to disk.

@@ -160,7 +160,8 @@ impl Simulation {
     /// Lifts every lane's cap, finds each throttle's largest response, and says whether any applies.
     fn prepare_lanes(&mut self) -> bool {
         for &broker in &self.traffic.touched {
-            self.traffic.brokers[usize::from(broker)].largest_response = [0.0; 2];
+            let traffic = &mut self.traffic.brokers[usize::from(broker)];
+            (traffic.largest_response, traffic.awaited_responses) = ([0.0; 2], 0.0);
         }
         let mut throttled = false;
         for at in 0..self.traffic.lanes.open_lanes().len() {
@@ -180,6 +181,10 @@ impl Simulation {
             {
                 let largest = &mut self.traffic.brokers[usize::from(broker)].largest_response[side];
                 *largest = largest.max(if listed { response } else { 0.0 });
+            }
+            if lane.gates.follower {
+                let follower = usize::from(fetcher.follower);
+                self.traffic.brokers[follower].awaited_responses += response;
             }
         }
         throttled

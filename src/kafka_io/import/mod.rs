@@ -74,6 +74,8 @@ pub(super) fn merge(
     let (config, left_out) = settings::assign(facts, &mut brokers, &mut topics, &mut warnings);
     rates::assign(facts, &mut topics, &mut warnings);
     let file = ClusterFile {
+        schema: None,
+
         version: FormatVersion,
         kafka: options.kafka,
         controller: options.controller,

@@ -9,11 +9,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::file::{ScenarioFile, StepEntry};
-use super::{Scenario, Start, Step};
+use super::{MAX_TICKS, Scenario, Start, Step};
 use crate::cluster::{Cluster, Presence};
 use crate::cluster_file::{BrokerEntry, ClusterFile};
 use crate::input::{InputError, Problem, Source, TextOr};
 use crate::random::DEFAULT_SEED;
+use crate::units::{Time, grouped};
 
 /// A fault in the scenario file itself, or one already placed in another file.
 enum Fault {
@@ -114,7 +115,8 @@ fn build(file: ScenarioFile, mut files: Files, seed: Option<u64>) -> Result<Scen
     }
     let mut checker = Checker::new(files, seed, &cluster);
     let check = |(at, step)| checker.step(step).map_err(|fault| fault.under(format!("steps/{at}")));
-    let steps = file.steps.into_iter().enumerate().map(check).collect::<Result<_, _>>()?;
+    let steps = file.steps.into_iter().enumerate().map(check).collect::<Result<Vec<Step>, _>>()?;
+    check_length(&cluster, &steps, file.until)?;
     let (inputs, ignored) = (checker.files.read, checker.ignored);
     cluster.assumed.extend(ignored);
     Ok(Scenario {
@@ -128,6 +130,23 @@ fn build(file: ScenarioFile, mut files: Files, seed: Option<u64>) -> Result<Scen
         exact: file.exact,
         inputs,
     })
+}
+
+/// Refuses a step that starts so late that the load curve cannot be followed to it.
+fn check_length(cluster: &Cluster, steps: &[Step], until: Option<Time>) -> Result<(), Problem> {
+    let (slots_a_day, mut earliest) = (cluster.load.daily_factors().len() as u64, Time::ZERO);
+    for (at, step) in steps.iter().enumerate().filter(|_| !cluster.load.is_constant()) {
+        earliest = match step.start {
+            Start::At(time) => time,
+            Start::After(delay) => earliest + delay,
+        };
+        if earliest.min(until.unwrap_or(earliest)).periods(Time::DAY) * slots_a_day > MAX_TICKS {
+            let cause = format!("by then the load has changed over the limit of {} times", grouped(MAX_TICKS as usize));
+            let remedy = "simulate a shorter time, or give the daily curve fewer points";
+            return Err(Problem::new(cause, remedy).under(format!("steps/{at}")));
+        }
+    }
+    Ok(())
 }
 
 /// Builds the cluster with a place kept for each broker that a step adds, so that no index shifts.

@@ -164,7 +164,10 @@ impl World {
             let spare = self.brokers[broker as usize].throttle[side].unwrap()
                 - in_sync.iter().map(|fetch| fetch.rate).sum::<f64>();
             let together = copies.iter().map(|one| copies.iter().filter(|other| other.pair == one.pair).count());
-            let leak = together.max().unwrap_or(0).min(10) as f64 * MIB / 11.5;
+            let largest = together.clone().max().unwrap_or(0).min(10) as f64 * MIB / 11.5;
+            // Each copy adds its part of its fetcher's response.
+            let all: f64 = together.map(|count| count.min(10) as f64 / count as f64 * MIB / 11.5).sum();
+            let leak = [largest, (largest + all) / 2.0][side];
             let slowdown = 1.0 + [0.25, 1.0][side] / 11.5;
             (limit, if spare > 0.0 { leak.max((spare + leak / 2.0) / slowdown) } else { 0.0 })
         };
