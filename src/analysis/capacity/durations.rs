@@ -1,6 +1,4 @@
-//! How long a restart, a rebuild, a rolling restart and a resize take, by simulation.
-
-use std::sync::Arc;
+//! How long a restart, a rebuild and a rolling restart take, by simulation.
 
 use serde::Serialize;
 
@@ -8,16 +6,17 @@ use super::question::Question;
 use super::resource::{Amounts, Resource};
 use super::survey::{Survey, total};
 use crate::analysis::Run;
-use crate::balance::Request;
+
 use crate::cluster::load::Load;
-use crate::cluster::plan::Plan;
+
 use crate::cluster::{BrokerId, BrokerIndex, Cluster};
 use crate::finding::{Code, Finding, Severity};
-use crate::input::ListOr;
-use crate::scenario::{
-    Action, Execution, Gate, Outcome, Planner, Rebalance, RollingRestart, Scenario, Start, Step, Throttle,
-};
+
+use crate::scenario::{Action, Gate, Outcome, RollingRestart, Scenario, Start, Step};
 use crate::units::{Bytes, Time, TimeOfDay};
+
+/// An operation that takes longer counts as one that does not end.
+const LONGEST: Time = Time::DAY.times(90);
 
 #[derive(Serialize)]
 pub(crate) struct Durations {
@@ -32,14 +31,16 @@ pub(crate) struct Durations {
     pub rolling_restart: Timed,
 }
 
-/// One simulated operation.
-#[derive(Serialize)]
+/// One operation.
+#[derive(Default, Serialize)]
 pub(crate) struct Timed {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub broker: Option<BrokerId>,
     /// `None` if it does not end; `findings` say why.
     #[serde(rename = "duration_s")]
     pub duration: Option<Time>,
+    /// Whether it was too large to simulate, so that `duration` is the busiest broker's bytes over its spare rate.
+    pub estimated: bool,
     /// The rule of thumb: a mean broker's backlog over its spare network or disk.
     #[serde(rename = "even_load_s", skip_serializing_if = "Option::is_none")]
     pub even_load: Option<Time>,
@@ -87,20 +88,12 @@ impl Survey<'_> {
     }
 }
 
-/// Carries out `plan`, elects the preferred leaders and stops the brokers in `remove`.
-pub(super) fn resize(cluster: Cluster, plan: Plan, remove: Vec<BrokerId>, question: &Question) -> Timed {
-    let rebalance = Rebalance {
-        planner: Planner::File(Arc::new(plan)),
-        request: Request { remove, ..Request::default() },
-        execution: Execution { throttle: question.throttle.map(Throttle::Fixed), ..Execution::default() },
-        elect: true,
-    };
-    simulate(cluster, vec![Action::Rebalance(rebalance)], question)
-}
-
 /// Starts at the daily curve's peak, or with a peak factor stays at that load. Nothing grows.
-fn simulate(mut cluster: Cluster, actions: Vec<Action>, question: &Question) -> Timed {
-    let daily = question.peak_factor.map(|peak| ListOr::List(vec![peak; 24])).or(cluster.load.daily.take());
+pub(super) fn simulate(mut cluster: Cluster, actions: Vec<Action>, question: &Question) -> Timed {
+    if let Some(peak) = question.peak_factor {
+        cluster.partitions.iter_mut().for_each(|partition| partition.write_rate.0 *= peak);
+    }
+    let daily = cluster.load.daily.take().filter(|_| question.peak_factor.is_none());
     cluster.load = Load { daily, growth: None };
     let factors = cluster.load.daily_factors();
     let peak = (0..factors.len()).rev().max_by(|&a, &b| factors[a].total_cmp(&factors[b])).unwrap_or(0);
@@ -108,6 +101,7 @@ fn simulate(mut cluster: Cluster, actions: Vec<Action>, question: &Question) -> 
     let scenario = Scenario {
         start_time: TimeOfDay(Time::DAY.divided_by(factors.len() as u64).times(peak as u64)),
         steps: actions.into_iter().map(step).collect(),
+        until: Some(LONGEST),
         ..Scenario::of(cluster)
     };
     let run = Run::of(&scenario, None);
@@ -118,12 +112,12 @@ fn simulate(mut cluster: Cluster, actions: Vec<Action>, question: &Question) -> 
     };
     let ignored = result.findings.iter().filter(|finding| finding.code == Code::SettingIgnored);
     Timed {
-        broker: None,
         duration: result.steps.last().and_then(|step| step.end).filter(|_| result.outcome == Outcome::Settled),
-        even_load: None,
+
         copied_bytes: Bytes(result.totals.reassignment_bytes.0.saturating_add(result.totals.catch_up_bytes.0)),
         limited_by: run.series().main_limit().map(|limit| limit.span.resource),
         findings: result.findings.iter().filter(matters).cloned().collect(),
         ignored: ignored.map(|finding| finding.message.clone()).collect(),
+        ..Timed::default()
     }
 }

@@ -9,6 +9,7 @@ mod cost;
 mod durations;
 mod layouts;
 mod limits;
+mod migration;
 mod outlook;
 mod placement;
 mod question;
@@ -34,7 +35,7 @@ use crate::cluster::{Broker, Cluster};
 use crate::cluster_file::FormatVersion;
 use crate::input::Problem;
 use crate::scenario::Scenario;
-use crate::units::Time;
+use crate::units::{Rate, Time};
 use layouts::Layout;
 use outlook::Outlook;
 use resource::Supply;
@@ -50,6 +51,8 @@ pub(crate) struct Capacity {
     pub targets: Targets,
     pub peak_factor: Option<f64>,
     pub growth: Option<Growth>,
+    /// For the moves in `sizing`.
+    pub throttle: Option<Rate>,
     /// For a workload: the type of the proposed brokers, which the other figures are about.
     pub proposed_type: Option<String>,
     pub brokers: usize,
@@ -137,6 +140,7 @@ impl Capacity {
             targets: question.targets,
             peak_factor: now.outlook.peak,
             growth: now.outlook.growth,
+            throttle: question.throttle,
             proposed_type: proposal.map(|(_, kind)| kind.name.clone()),
             brokers: now.supply.len(),
             partitions: now.cluster().partitions.len(),

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::cost::Cost;
-use super::durations::{self, Timed};
+use super::durations::Timed;
 use super::layouts::Layout;
 use super::question::{BrokerType, Question, Survive};
 use super::resource::{Amounts, PerResource, Resource, Supply, exceeds};
@@ -99,7 +99,7 @@ impl Search<'_> {
             share: tightest.share,
             partitions_at_risk,
             monthly_cost: cost,
-            migration: way.map(|way| durations::resize(way.start, way.plan, way.remove, self.question)),
+            migration: way.map(|way| way.timed(self.question, self.demand.outlook.highest())),
         });
         (sizing, Some(cluster))
     }

@@ -8,6 +8,9 @@ use crate::finding::Finding;
 use crate::report::page::{Bars, Cell, Chart, Line, Lines, Mark, Note, Section, Table, Tone, Unit};
 use crate::units::{Time, counted, grouped};
 
+const ESTIMATED: &str = "These moves are too many to simulate here. Their time is the busiest broker's bytes over its spare \
+                         rate, which leaves out writes made meanwhile; `brokersim run` simulates them.";
+
 pub(super) fn limits(capacity: &Capacity) -> Section {
     let section = Section::new("Room for more traffic").in_summary();
     if capacity.limits.is_empty() {
@@ -78,6 +81,9 @@ pub(super) fn sizing(capacity: &Capacity) -> Section {
     };
     let header =
         ["type", "brokers", "if even", "tightest", "to copy", "takes"].into_iter().take(if is_new { 4 } else { 6 });
+    let pace =
+        capacity.throttle.map_or("with no throttle (see --throttle)".into(), |rate| format!("throttled to {rate}"));
+    let way = format!("The moves are those of the policy balanced, all at once and {pace}.");
     let proposal = capacity
         .proposed_type
         .as_ref()
@@ -87,6 +93,7 @@ pub(super) fn sizing(capacity: &Capacity) -> Section {
         .table(Table::new(header, capacity.sizing.iter().map(row), &[0, 3]))
         .notes(merged(capacity.sizing.iter().flat_map(caveats)))
         .text(proposal.unwrap_or_default())
+        .text(if capacity.sizing.iter().any(|sizing| sizing.migration().is_some()) { &way } else { "" })
 }
 
 fn caveats(sizing: &Sizing) -> Vec<Note> {
@@ -103,6 +110,7 @@ fn caveats(sizing: &Sizing) -> Vec<Note> {
     let notes = [
         sizing.obstacle.as_ref().map(|obstacle| note(Tone::Bad, format!("No number will do: {obstacle}."))),
         at_risk.map(|text| note(Tone::Bad, text)),
+        sizing.migration().filter(|migration| migration.estimated).map(|_| note(Tone::Neutral, ESTIMATED.into())),
         unknown.map(|names| note(Tone::Neutral, format!("More may be needed for what is unknown: {names}."))),
     ];
     let findings = sizing.migration().into_iter().flat_map(|migration| &migration.findings);

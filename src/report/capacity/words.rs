@@ -61,7 +61,8 @@ pub(super) fn change(factor: f64) -> String {
 }
 
 pub(super) fn duration(timed: &Timed) -> String {
-    timed.duration.map_or("does not end".into(), |duration| duration.to_string())
+    let about = if timed.estimated { "about " } else { "" };
+    timed.duration.map_or("does not end".into(), |duration| format!("{about}{duration}"))
 }
 
 pub(super) fn money(amount: f64) -> String {
