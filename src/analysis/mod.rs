@@ -6,6 +6,7 @@ mod events;
 mod findings;
 mod result;
 pub(crate) mod series;
+pub(crate) mod study;
 mod summary;
 
 pub use checks::Check;

@@ -1,14 +1,18 @@
 //! The command line: one small file for each command.
 
 mod capacity;
+mod compare;
 mod describe;
 mod example;
 mod folder;
 mod import;
 mod output;
 mod plan;
+mod risk;
 mod run;
 mod study;
+mod sweep;
+mod throttle;
 
 use std::process::ExitCode;
 
@@ -40,6 +44,10 @@ enum Command {
     Example(example::Arguments),
     Import(import::Arguments),
     Plan(plan::Arguments),
+    Compare(compare::Arguments),
+    Sweep(sweep::Arguments),
+    Throttle(throttle::Arguments),
+    Risk(risk::Arguments),
 }
 
 /// Runs the `brokersim` program with the arguments of this process.
@@ -51,6 +59,10 @@ pub fn main() -> ExitCode {
         Command::Example(arguments) => arguments.run(),
         Command::Import(arguments) => arguments.run(),
         Command::Plan(arguments) => arguments.run(),
+        Command::Compare(arguments) => arguments.run(),
+        Command::Sweep(arguments) => arguments.run(),
+        Command::Throttle(arguments) => arguments.run(),
+        Command::Risk(arguments) => arguments.run(),
     };
     done.map_or_else(output::Failure::report, |()| ExitCode::SUCCESS)
 }
