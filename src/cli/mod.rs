@@ -4,12 +4,15 @@ mod capacity;
 mod compare;
 mod describe;
 mod example;
+mod explain;
 mod folder;
 mod import;
+mod learn;
 mod output;
 mod plan;
 mod risk;
 mod run;
+mod shell;
 mod study;
 mod sweep;
 mod throttle;
@@ -42,6 +45,9 @@ enum Command {
     Capacity(capacity::Arguments),
     Describe(describe::Arguments),
     Example(example::Arguments),
+    Shell(shell::Arguments),
+    Explain(explain::Arguments),
+    Learn(learn::Arguments),
     Import(import::Arguments),
     Plan(plan::Arguments),
     Compare(compare::Arguments),
@@ -57,6 +63,9 @@ pub fn main() -> ExitCode {
         Command::Capacity(arguments) => arguments.run(),
         Command::Describe(arguments) => arguments.run(),
         Command::Example(arguments) => arguments.run(),
+        Command::Shell(arguments) => arguments.run(),
+        Command::Explain(arguments) => arguments.run(),
+        Command::Learn(arguments) => arguments.run(),
         Command::Import(arguments) => arguments.run(),
         Command::Plan(arguments) => arguments.run(),
         Command::Compare(arguments) => arguments.run(),
