@@ -14,7 +14,7 @@ const WITHOUT_EFFECT: [(&str, bool); 6] =
     [("--out", true), ("--events", true), ("--threads", true), ("--jobs", true), ("--json", false), ("--all", false)];
 
 /// A report's files. Open it once the inputs are read and before the work, so a bad path fails at
-/// once. No file is replaced until all are drafted, and other files in the folder are left alone.
+/// once. Each appears whole or not at all, and other files in the folder are left alone.
 pub(super) struct Folder {
     path: PathBuf,
     files: Vec<(PathBuf, Output)>,

@@ -3,8 +3,6 @@
 //! A page is plain data. It is laid out as one HTML file that has no script and loads nothing, and
 //! its summary as Markdown or for a terminal. Every string in it stays text in each of those.
 
-#![allow(dead_code, unused_imports, reason = "not every kind of chart has a page yet")]
-
 mod chart;
 mod csv;
 mod html;

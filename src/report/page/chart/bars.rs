@@ -28,12 +28,6 @@ impl Bars {
         Self { caption, unit, series: series.map(|&name| name.into()).collect(), rows: Vec::new(), limit: None }
     }
 
-    /// A sentence under the title.
-    pub fn note(mut self, note: impl Into<String>) -> Self {
-        self.caption.note = note.into();
-        self
-    }
-
     /// Each row's label, and its value in each series. `None` draws no bar.
     pub fn rows(mut self, rows: impl IntoIterator<Item = (String, Vec<Option<f64>>)>) -> Self {
         self.rows.extend(rows);

@@ -1,0 +1,6 @@
+//! What `--out` writes, and the example reports.
+
+mod examples;
+mod folder;
+mod run;
+mod scratch;
