@@ -35,9 +35,10 @@ fn a_run_reads_well_at_every_size() {
 #[test]
 #[ignore = "needs Chromium"]
 fn a_capacity_plan_reads_well_at_every_size() {
-    let command = "capacity --growth 10%/30d --horizon 1y --price 500 --cross-rack-price 0.02";
-    for (brokers, partitions) in [(3, 8), (30, 8), (1000, 2)] {
-        assert_reads_well(&Scratch::report(&cluster(brokers, partitions), command).path("out/report.html"));
+    // In three years one partition outgrows a broker, which spares the largest cluster a long search.
+    for (brokers, partitions, horizon) in [(3, 8, "1y"), (30, 8, "1y"), (1000, 1, "3y")] {
+        let command = format!("capacity --growth 10%/30d --horizon {horizon} --price 500 --cross-rack-price 0.02");
+        assert_reads_well(&Scratch::report(&cluster(brokers, partitions), &command).path("out/report.html"));
     }
 }
 

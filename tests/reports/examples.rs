@@ -41,8 +41,8 @@ fn the_policy_comparison_is_current() {
 fn the_capacity_plan_is_current() {
     check(
         "capacity",
-        "capacity reports/inputs/cluster.json --peak-factor 1.8 --growth 4%/30d --horizon 1y --survive rack \
+        "capacity reports/inputs/cluster.json --peak-factor 1.8 --growth 6%/30d --horizon 1y --survive rack \
          --max-replicas 4000 --price 450 --cross-rack-price 0.02 --throttle 100MB/s \
-         --broker-type large,network=10Gbit/s,disk=8TB,disk-throughput=500MB/s,max-replicas=4000,price=900",
+         --broker-type large,network=10Gbit/s,disk=8TB,disk-throughput=500MB/s,max-replicas=4000,price=800",
     );
 }

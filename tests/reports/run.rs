@@ -71,7 +71,7 @@ fn seconds_offline_in_a_run_of_days_still_show() {
 fn many_brokers_are_drawn_as_bands_and_the_worst_few() {
     let page = Scratch::report(&eventful(1000, 1), "run").read("out/report.html");
     assert!(page.len() < 1_500_000, "{}", page.len());
-    assert!(page.contains("all 1,000 brokers") && page.contains("(high peak)"));
+    assert!(page.contains("all 1,000 brokers") && page.contains("broker 1000 (falls most)"));
     assert!(page.matches("<polyline").count() < 400);
 }
 

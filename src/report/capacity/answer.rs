@@ -6,11 +6,14 @@ use crate::report::page::{Figure, Tone, Unit, Verdict};
 use crate::units::{Time, grouped};
 
 pub(super) fn verdict(capacity: &Capacity) -> Verdict {
+    let runs_out = capacity.limits.iter().any(|limit| limit.full.after.is_some());
+    let is_only_for_today = runs_out && capacity.targets.horizon == Time::ZERO;
     let (tone, label) = match capacity.answer {
         Answer::OverCapacity => (Tone::Bad, "Over capacity"),
         Answer::DoesNotSurvive => (Tone::Bad, "Does not survive a loss"),
         Answer::MissesTargets => (Tone::Warning, "Misses the targets"),
         Answer::Unknown => (Tone::Neutral, "Partly unknown"),
+        Answer::MeetsTargets if is_only_for_today => (Tone::Warning, "Meets the targets today"),
         Answer::MeetsTargets => (Tone::Good, "Meets the targets"),
     };
     Verdict { tone, label: label.into(), text: capacity.verdict.clone() }

@@ -61,8 +61,10 @@ fn shares(capacity: &Capacity) -> Option<Chart> {
     };
     let row = |resource: Resource| {
         let (most, usage) = worst(resource).filter(|&(most, _)| most > 0.0)?;
-        let assumed = if usage.fullest[resource].reading.capacity_is_assumed { " of an assumed 10 Gbit/s" } else { "" };
-        let label = format!("{resource}{assumed} (worst: {})", words::condition(usage.condition));
+        let assumed =
+            if usage.fullest[resource].reading.capacity_is_assumed { ", of an assumed 10 Gbit/s" } else { "" };
+        let when = Some(usage.condition).filter(|&condition| condition != Condition::Now).map(words::condition);
+        let label = format!("{resource}{assumed}{}", when.map(|when| format!(" (worst: {when})")).unwrap_or_default());
         Some((label, vec![share(&capacity.conditions[0], resource), Some(most)]))
     };
     let rows: Vec<_> = Resource::ALL.into_iter().filter_map(row).collect();
@@ -181,16 +183,22 @@ fn ranking(brokers: &[Extremes], resource: Resource) -> Option<Chart> {
         brokers.iter().map(|(broker, _)| broker.readings[resource]).filter(|reading| !reading.capacity_is_assumed);
     let smallest = capacities.filter_map(|reading| reading.capacity).reduce(f64::min);
     let chart = Lines::over(
-        format!("Use of {resource}"),
+        format!("Each broker's {resource}"),
         "brokers, from most to least",
         Unit::Count,
         count,
         words::unit(resource),
     );
-    let is_used = worst.peak() > 0.0;
-    let chart = chart.lines([now.filled()]).lines((resource != Resource::Replicas).then_some(worst));
-    is_used.then(|| match smallest {
-        Some(smallest) => chart.limit("smallest capacity", smallest).draw(),
-        None => chart.note("Its capacity is unknown.").draw(),
-    })
+    let (peak, differs) =
+        (worst.peak(), brokers.iter().any(|(now, worst)| worst[resource as usize].used > now.readings[resource].used));
+    let chart = chart.lines([now.filled()]).lines(differs.then_some(worst));
+    let chart = match smallest {
+        None => chart.note("Its capacity is unknown."),
+        // A capacity far above the lines would flatten them.
+        Some(far) if far > 3.0 * peak => {
+            chart.note(format!("The smallest capacity is {}.", words::unit(resource).show(far)))
+        }
+        Some(near) => chart.limit("smallest capacity", near),
+    };
+    (peak > 0.0).then(|| chart.draw())
 }

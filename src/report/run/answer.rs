@@ -52,7 +52,7 @@ fn main_limit(result: &RunResult, &MainLimit { span, share }: &MainLimit) -> Fig
     Figure::new(
         "Limited by",
         span.resource,
-        format!("{share} of the time; longest {} on broker {broker}", span.capacity),
+        format!("{share} of the copying, such as {} on broker {broker}", span.capacity),
     )
 }
 

@@ -12,11 +12,15 @@ use super::page::{Note, Origin, Page, Section};
 use crate::analysis::RunResult;
 use crate::analysis::series::Series;
 use crate::cluster::release::Release;
+use crate::finding::Code;
 use crate::units::counted;
 
 pub(crate) fn page(result: &RunResult, series: &Series, command: String) -> Page {
+    // Among the explanations, what set the speed is the one that says what to change.
+    let mut findings = Vec::from_iter(&result.findings);
+    findings.sort_by_key(|finding| (finding.severity, !matches!(finding.code, Code::MoveSpeed | Code::CatchUpSpeed)));
     let mut sections = vec![
-        Section::new("Why, and what to change").in_summary().notes(result.findings.iter().map(Note::from)),
+        Section::new("Why, and what to change").in_summary().notes(findings.into_iter().map(Note::from)),
         Section::new("Checks").in_summary().table(tables::checks(result)),
         tables::steps(result),
     ];

@@ -5,6 +5,12 @@ use crate::analysis::{BrokerResult, RunResult};
 use crate::report::page::{Chart, Line, Lines, Mark, Section, Span, Strip, Unit};
 use crate::units::{Bytes, Time};
 
+/// Positions in the palette.
+const BLUE: usize = 0;
+const RED: usize = 1;
+const GREEN: usize = 2;
+const ORANGE: usize = 3;
+
 /// In the order of their colours.
 const RESOURCES: [Resource; 7] = [
     Resource::LeaderThrottle,
@@ -44,13 +50,14 @@ impl Charts<'_> {
         Lines::over_time(title, self.end, unit).marks(&self.marks)
     }
 
-    /// A line for each gauge that ever leaves zero. A gauge keeps its colour whichever are left out.
-    fn gauges(&self, gauges: &[(&str, Gauge)]) -> Vec<Line> {
-        let used = gauges.iter().enumerate().filter(|(_, (_, gauge))| self.series.peak(*gauge) > 0.0);
-        used.map(|(at, &(name, gauge))| Line::steps(name, self.series.gauge(gauge), self.end).coloured(at)).collect()
+    /// A line for each gauge that ever leaves zero, in the colour given.
+    fn gauges(&self, gauges: &[(&str, Gauge, usize)]) -> Vec<Line> {
+        let used = gauges.iter().filter(|&&(_, gauge, _)| self.series.peak(gauge) > 0.0);
+        used.map(|&(name, gauge, colour)| Line::steps(name, self.series.gauge(gauge), self.end).coloured(colour))
+            .collect()
     }
 
-    /// A line for each broker that has one.
+    /// A line for each broker.
     fn per_broker(&self, line: impl Fn(String, &BrokerResult, &BrokerSeries) -> Line) -> Vec<Line> {
         let brokers = self.result.brokers.iter().zip(&self.series.brokers);
         brokers.map(|(broker, series)| line(format!("broker {}", broker.id), broker, series)).collect()
@@ -80,9 +87,9 @@ impl Charts<'_> {
 
     fn replication(&self) -> Option<Chart> {
         let lines = self.gauges(&[
-            ("reassignment", Gauge::ReassignmentRate),
-            ("catch-up", Gauge::CatchUpRate),
-            ("steady", Gauge::SteadyRate),
+            ("reassignment", Gauge::ReassignmentRate, BLUE),
+            ("catch-up", Gauge::CatchUpRate, RED),
+            ("steady", Gauge::SteadyRate, GREEN),
         ]);
         let chart = self.chart("Replication traffic", Unit::Rate).note("Summed over all brokers.");
         (!lines.is_empty()).then(|| chart.lines(lines.into_iter().map(Line::filled)).draw())
@@ -91,8 +98,8 @@ impl Charts<'_> {
     fn throttle(&self) -> Option<Chart> {
         let throttle = Line::steps("throttle", self.series.gauge(Gauge::FastestCopyThrottle), self.end).dashed();
         let lines = self.gauges(&[
-            ("copying", Gauge::FastestCopyRate),
-            ("in-sync traffic that counts against the throttle", Gauge::FastestCopyCharge),
+            ("copying", Gauge::FastestCopyRate, BLUE),
+            ("in-sync traffic that counts against the throttle", Gauge::FastestCopyCharge, GREEN),
         ]);
         let note = "A throttle is set per broker, so this follows whichever copies fastest. A throttle of 0 is none.";
         let chart = self.chart("Copying against the throttle", Unit::Rate).note(note);
@@ -100,7 +107,8 @@ impl Charts<'_> {
     }
 
     fn busiest(&self) -> Option<Chart> {
-        let lines = self.gauges(&[("network", Gauge::BusiestNetwork), ("disk throughput", Gauge::BusiestDisk)]);
+        let lines =
+            self.gauges(&[("network", Gauge::BusiestNetwork, BLUE), ("disk throughput", Gauge::BusiestDisk, RED)]);
         let is_stated = self.result.brokers.iter().all(|broker| broker.disk_throughput.is_some());
         let unknown = if is_stated { "" } else { " Disks with no stated throughput are left out." };
         let note = format!("Clients and replication together, on whichever broker is fullest.{unknown}");
@@ -111,9 +119,9 @@ impl Charts<'_> {
     fn availability(&self) -> Section {
         let section = Section::new("Availability");
         let lines = self.gauges(&[
-            ("under-replicated", Gauge::UnderReplicated),
-            ("under min ISR", Gauge::UnderMinIsr),
-            ("offline", Gauge::Offline),
+            ("under-replicated", Gauge::UnderReplicated, BLUE),
+            ("under min ISR", Gauge::UnderMinIsr, ORANGE),
+            ("offline", Gauge::Offline, RED),
         ]);
         if lines.is_empty() {
             return section.text("No partition is ever under-replicated, under min ISR or offline.");
@@ -134,7 +142,7 @@ impl Charts<'_> {
     }
 
     fn skew(&self) -> Option<Chart> {
-        let lines = self.gauges(&[("by count", Gauge::LeaderSkew), ("by bytes", Gauge::LeaderBytesSkew)]);
+        let lines = self.gauges(&[("by count", Gauge::LeaderSkew, BLUE), ("by bytes", Gauge::LeaderBytesSkew, RED)]);
         let chart = self.chart("Leader skew", Unit::Skew).note("The busiest broker over the mean; 1 is even.");
         lines.iter().any(|line| line.peak() > 1.0).then(|| chart.lines(lines).draw())
     }

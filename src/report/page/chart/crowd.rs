@@ -1,10 +1,11 @@
 //! Too many lines to tell apart: a band that holds them all, and the few that stand out.
 
+use std::collections::BTreeSet;
+
 use super::Line;
 use super::curve::Extent;
 
 const COLUMNS: u32 = 240;
-const HIGHEST_SHOWN: usize = 2;
 
 /// The area between two lines.
 pub(super) struct Band {
@@ -35,14 +36,24 @@ pub(super) fn bands(lines: &[Line], all: String, end: f64) -> [Band; 2] {
     [Band { name: all, low: lowest, high: highest }, Band { name: "the middle 80%".into(), low, high }]
 }
 
-/// The lines with the highest peaks, and the one that ends lowest.
-pub(super) fn outliers(mut lines: Vec<Line>) -> Vec<Line> {
-    let mut take = |score: &dyn Fn(&Line) -> f64, why: &str| {
-        let best = (0..lines.len()).rev().max_by(|&a, &b| score(&lines[a]).total_cmp(&score(&lines[b])))?;
-        let line = lines.remove(best);
-        Some(Line { name: format!("{} ({why})", line.name), ..line })
+/// The line that peaks highest, and those that rise and fall furthest from where they began.
+pub(super) fn outliers(lines: &[Line]) -> Vec<Line> {
+    let start = |line: &Line| line.points.first().map_or(0.0, |&(_, y)| y);
+    let lowest = |line: &Line| line.points.iter().fold(start(line), |lowest, &(_, y)| lowest.min(y));
+    let best = |score: &dyn Fn(&Line) -> f64| {
+        let scores = lines.iter().map(score).enumerate().rev().filter(|&(_, score)| score > 0.0);
+        scores.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(at, _)| at)
     };
-    let mut shown: Vec<Line> = (0..HIGHEST_SHOWN).filter_map(|_| take(&Line::peak, "high peak")).collect();
-    shown.extend(take(&|line| line.points.last().map_or(0.0, |&(_, y)| -y), "ends lowest"));
-    shown
+    let titles = [
+        ("highest", best(&Line::peak)),
+        ("rises most", best(&|line| line.peak() - start(line))),
+        ("falls most", best(&|line| start(line) - lowest(line))),
+    ];
+    let chosen: BTreeSet<usize> = titles.iter().filter_map(|&(_, at)| at).collect();
+    let named = |at: usize| {
+        let own: Vec<&str> =
+            titles.iter().filter(|&&(_, holder)| holder == Some(at)).map(|&(title, _)| title).collect();
+        Line { name: format!("{} ({})", lines[at].name, own.join(", ")), ..lines[at].clone() }
+    };
+    chosen.into_iter().map(named).collect()
 }

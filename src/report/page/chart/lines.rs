@@ -61,7 +61,7 @@ impl Lines {
         }
         let bands = crowd::bands(&lines, format!("all {}", counted(lines.len(), noun)), self.x.high);
         self.bands.extend(bands.into_iter().take(if lines.len() < 20 { 1 } else { 2 }));
-        self.lines(crowd::outliers(lines))
+        self.lines(crowd::outliers(&lines))
     }
 
     pub fn marks(mut self, marks: &[Mark]) -> Self {

@@ -1,5 +1,7 @@
 //! One quantity against another, as dots.
 
+use std::collections::BTreeSet;
+
 use plotters::prelude::*;
 
 use super::axis::Axis;
@@ -27,7 +29,7 @@ type Dot = (f64, f64, String);
 impl Scatter {
     /// `x` and `y` are each axis's name and unit.
     pub fn new(title: impl Into<String>, x: (&str, Unit), y: (&str, Unit)) -> Self {
-        let caption = Caption { title: title.into(), note: format!("Up: {}.", y.0) };
+        let caption = Caption { title: title.into(), note: format!("↑ {}.", y.0) };
         Self { caption, axes: [x, y].map(|(name, unit)| (name.into(), unit)), series: Vec::new() }
     }
 
@@ -50,10 +52,10 @@ impl Scatter {
         let mut canvas = Canvas::default();
         canvas.y_axis(&y);
         canvas.x_axis(&x, &self.axes[0].0);
-        let (mut labels, mut hovered) = (Vec::new(), std::collections::BTreeSet::new());
+        let (mut labels, mut hovered) = (Vec::new(), BTreeSet::new());
         for (position, (name, dots)) in self.series.iter().enumerate() {
             // Of dots that would cover each other, only the first is drawn.
-            let mut drawn = std::collections::BTreeSet::new();
+            let mut drawn = BTreeSet::new();
             let places = dots.iter().map(|dot| (x.part(dot.0), y.part(dot.1)));
             let visible = places.clone().filter(|&place| drawn.insert(square(place, 120.0)));
             canvas.dots(visible, colour(position).mix(0.85).stroke_width(if is_sparse { 11 } else { 6 }));
