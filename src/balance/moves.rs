@@ -1,5 +1,7 @@
 //! The market in replicas: which moves are on offer, and what each costs.
 
+use std::collections::BTreeSet;
+
 use super::layout::Layout;
 use super::meter::{Load, Meter};
 use super::search::{Breadth, Market, Offer, sample};
@@ -84,6 +86,10 @@ impl<'a, 'b, 'c> Moves<'a, 'b, 'c> {
                 let mut others: Vec<_> = others.collect();
                 others.sort_by(order);
                 partners.extend(others.iter().take(each).map(|&(_, other)| other));
+                // The best may all be in a rack that none of this broker's replicas can go to.
+                let mut racks = BTreeSet::new();
+                let first_of_rack = others.iter().filter(|&&(_, other)| racks.insert(layout.site(other).rack));
+                partners.extend(first_of_rack.take(each).map(|&(_, other)| other));
             }
         }
         partners.sort_unstable();

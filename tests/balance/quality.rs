@@ -156,12 +156,14 @@ fn a_new_replication_factor_leaves_the_brokers_even() {
 }
 
 #[test]
-fn count_moves_every_replica_that_can_leave_a_small_rack() {
+fn count_relieves_a_small_rack_through_a_middling_one() {
     // Rack 0 must hold one replica of each partition that has three, which is more than its share.
-    let model = Model::new([0, 1, 1, 1, 2, 2, 2]).scatter(7, 1500, &[1, 2, 3, 3, 3], &mut random(1));
+    // Its replicas of those that have two can often go only to rack 1, which must pass others on.
+    let racks = [[0; 2].as_slice(), &[1; 8], &[2; 14]].concat();
+    let model = Model::new(racks).scatter(24, 1200, &[1, 2, 3], &mut random(1));
     let bound = model.partitions.iter().filter(|partition| partition.replicas.len() == 3).count() as u64;
     let counts = model.planned("count", &Request::default()).sums(|_| 1);
-    assert!(counts[0] == bound && range(&counts[1..]) <= 1, "{counts:?}, where {bound} cannot leave broker 0");
+    assert!((counts[0] + counts[1]) as f64 <= 1.04 * bound as f64, "{counts:?}, where {bound} cannot leave rack 0");
 }
 
 #[test]

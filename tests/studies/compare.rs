@@ -138,6 +138,7 @@ fn what_cannot_be_compared_is_refused() {
     desk.refuses("compare idle.json --executions batch=1", "no step moves replicas");
     desk.refuses("compare scenario.json --executions bach=1", "did you mean `batch`?");
     desk.refuses("compare scenario.json --executions batch=1+per_broker=1", "either in batches or in a window");
+    desk.refuses("compare scenario.json --executions all_at_once+batch=1", "has no batches");
     desk.refuses("compare scenario.json --executions throttle=5mb/s", "could mean bytes");
     desk.refuses(&format!("compare scenario.json --executions {}", ["batch=1"; 65].join(",")), "at most 64 runs");
 }

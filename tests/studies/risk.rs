@@ -44,6 +44,8 @@ fn a_loss_hurts_until_the_move_that_it_touches_has_ended() {
     // At 100 s the copy lacks its last byte.
     assert_eq!(over_time(1), [json!([1, 1, 1, 0, 0, 0, 0, 0, 0]), json!([1, 1, 1, 0, 0, 0, 0, 0, 0])]);
     assert_eq!(over_time(2), [json!([0, 0, 0, 1, 1, 1, 1, 1, 1]), json!([1, 1, 1, 0, 0, 0, 0, 0, 0])]);
+    let risk = desk.json("risk scenario.json --brokers 2 --moments 9");
+    assert_eq!([&risk["most_stuck"]["at_s"], &risk["most_offline"]["at_s"]], [0.0, 150.0]);
     assert_eq!(over_time(3), [json!(vec![0; 9]), json!(vec![0; 9])]);
 }
 

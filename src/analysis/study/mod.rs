@@ -14,13 +14,14 @@ use serde::Serialize;
 pub(crate) use metrics::{Metric, Metrics};
 
 use super::{Run, RunResult};
+use crate::cluster::Cluster;
 use crate::cluster::release::{Controller, Release, Version};
 use crate::cluster_file::FormatVersion;
-use crate::engine::Simulation;
 use crate::engine::record::Incident;
+use crate::engine::{HORIZON, Simulation};
 use crate::finding::Code;
 use crate::input::Problem;
-use crate::scenario::{Action, Execution};
+use crate::scenario::{Action, Execution, Scenario, Start};
 use crate::units::{counted, grouped};
 
 /// The most runs in one study.
@@ -98,6 +99,21 @@ impl Run<'_> {
     /// Whether it settled with every step carried out.
     fn is_complete(&self) -> bool {
         self.outcome == crate::Outcome::Settled && refusals(&self.simulation).next().is_none()
+    }
+}
+
+impl Scenario {
+    /// The cluster at the moment when a step starts, or at time 0 if it never does.
+    fn cluster_before(&self, step: usize) -> Cluster {
+        let mut idle = self.clone();
+        idle.steps[step].action = Action::Verify { plan: None, preserve_throttles: true };
+        // Now that the step does nothing, those that wait for it would start at the same instant.
+        let waiting = idle.steps[step + 1..].iter().take_while(|later| matches!(later.start, Start::After(_))).count();
+        idle.steps.drain(step + 1..step + 1 + waiting);
+        let mut simulation = Simulation::new(&idle);
+        simulation.run(idle.until.unwrap_or(HORIZON), None);
+        let start = simulation.step_times().nth(step).and_then(|(start, _)| start);
+        start.and_then(|start| idle.cluster_at(Some(start))).unwrap_or(idle.cluster)
     }
 }
 

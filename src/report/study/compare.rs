@@ -1,6 +1,9 @@
 //! A comparison: one row for each run with the best of each column marked, and the runs overlaid.
 
-use super::{Grid, LEGEND, View, column_name, flag, framed, metric_fields, metrics_csv, page, paragraphs, unit};
+use super::{
+    Grid, LEGEND, View, column_name, first_of_each_kind, flag, framed, metric_fields, metrics_csv, page, paragraphs,
+    unit,
+};
 use crate::analysis::series::Gauge;
 use crate::analysis::study::Metric;
 use crate::analysis::study::compare::{Comparison, Contestant};
@@ -91,8 +94,8 @@ fn grid(comparison: &Comparison, best_mark: &str) -> Grid {
 /// For each run, the first error of each kind and each check that fails.
 fn troubles(comparison: &Comparison) -> impl Iterator<Item = (&str, String)> {
     comparison.runs.iter().flat_map(|run| {
-        let kinds = run.result.findings.chunk_by(|a, b| a.code == b.code).map(|alike| &alike[0]);
-        let errors = kinds.filter(|finding| finding.severity == Severity::Error || finding.code == Code::TimeLimit);
+        let errors = first_of_each_kind(&run.result)
+            .filter(|finding| finding.severity == Severity::Error || finding.code == Code::TimeLimit);
         let failed = run.result.checks.iter().filter(|check| !check.passed);
         (errors.map(|finding| finding.message.clone()))
             .chain(failed.map(|check| format!("The check `{}` fails: {}.", check.name, check.message)))

@@ -7,7 +7,9 @@ pub(crate) mod throttle;
 
 use super::page::{Cell, Csv, Field, Note, Origin, Page, Section, Table, Tone, Unit, Verdict};
 use super::terminal::{section, table, wrap};
+use crate::analysis::RunResult;
 use crate::analysis::study::{Heading, Metric, Metrics};
+use crate::finding::Finding;
 use crate::units::grouped;
 
 /// Longer tables show only this many rows in a terminal.
@@ -99,6 +101,10 @@ fn page(
         assumptions: heading.assumptions.clone(),
         origin: Origin { subject: heading.subject(), seed: heading.seed, command },
     }
+}
+
+fn first_of_each_kind(result: &RunResult) -> impl Iterator<Item = &Finding> {
+    result.findings.chunk_by(|a, b| a.code == b.code).map(|alike| &alike[0])
 }
 
 fn unmarked(_row: usize, _column: usize) -> Tone {

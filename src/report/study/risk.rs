@@ -1,6 +1,6 @@
 //! A risk search: each broker and rack at its worst moment.
 
-use super::{Grid, MOST_ROWS, View, framed, page};
+use super::{Grid, MOST_ROWS, View, first_of_each_kind, framed, page};
 use crate::analysis::study::risk::{Damage, Loss, Moment, Risk, Target};
 use crate::finding::Severity;
 use crate::report::page::{Chart, Csv, Field, Figure, Line, Lines, Mark, Note, Page, Section, Tone, Unit};
@@ -25,7 +25,7 @@ impl View for Risk {
     fn terminal(&self) -> String {
         let replay = format!("To replay it, use --replay FILE, or add the step {}", self.losses[0].step());
         let worst = [worst_run(self), replay].map(|text| wrap(&text, "  ", "    ")).concat();
-        let table = losses(self).first_rows("that do no more harm; --json has them all.");
+        let table = losses(self).first_rows("that are no worse; --json has them all.");
         let sections = [section("Each loss at its worst moment", table), section("The worst run", worst)];
         framed(&self.heading, sections, &format!("seed {}", self.heading.seed))
     }
@@ -42,8 +42,8 @@ impl View for Risk {
             }
         };
         let rest = (self.losses.len() + 1).checked_sub(MOST_ROWS).filter(|&rest| rest > 0);
-        let rest = rest.map(|rest| format!("{} more do no more harm; `losses.csv` has them all.", grouped(rest)));
-        let grave = self.worst_run.findings.iter().filter(|finding| finding.severity != Severity::Info);
+        let rest = rest.map(|rest| format!("The other {} are no worse; `losses.csv` has them all.", grouped(rest)));
+        let grave = first_of_each_kind(&self.worst_run).filter(|finding| finding.severity != Severity::Info);
         let sections = [
             Section::new("Each loss at its worst moment")
                 .in_summary()
@@ -57,13 +57,13 @@ impl View for Risk {
                 .text(format!("{} `brokersim run {REPLAY_NAME}` replays it.", worst_run(self)))
                 .notes(grave.map(Note::from)),
         ];
-        let most = |(label, count): (&str, Count)| {
-            let worst = self.losses.iter().rev().max_by_key(|loss| count(&loss.damage)).expect("some loss was tried");
-            let most = count(&worst.damage);
-            let when =
-                if most > 0 { format!("losing {} at {}", worst.target, worst.at) } else { "after any loss".into() };
-            Figure::new(label, grouped(most), when)
+        let most = |((label, count), loss): ((&str, Count), &Option<Loss>)| match loss {
+            Some(loss) => {
+                Figure::new(label, grouped(count(&loss.damage)), format!("losing {} at {}", loss.target, loss.at))
+            }
+            None => Figure::new(label, 0, "after any loss"),
         };
+        let extremes = COUNTS.into_iter().zip([&self.most_offline, &self.most_under_min_isr, &self.most_stuck]);
         let tried =
             Figure::new("Losses tried", grouped(self.trials), format!("at {}", counted(self.moments.len(), "moment")));
         let page = page(
@@ -73,7 +73,7 @@ impl View for Risk {
             sections,
             command,
         );
-        Page { figures: COUNTS.into_iter().map(most).chain([tried]).collect(), ..page }
+        Page { figures: extremes.map(most).chain([tried]).collect(), ..page }
     }
 
     fn csv_files(&self) -> Vec<Csv> {
@@ -104,12 +104,12 @@ fn chart(risk: &Risk, (title, count): (&str, Count)) -> Option<Chart> {
     let line = |name, loss: fn(&Moment) -> Option<&Loss>| {
         let losses: Vec<&Loss> = risk.by_moment.iter().filter_map(loss).collect();
         let points = losses.iter().map(|loss| (loss.at.seconds(), count(&loss.damage) as f64));
-        (!losses.is_empty()).then(|| Line::straight(name, points).with_dots())
+        (!losses.is_empty()).then(|| Line::straight(name, points))
     };
-    let lines = [
-        line("losing a rack", |moment| moment.rack.as_ref()),
-        line("losing a broker", |moment| moment.broker.as_ref()),
-    ];
+    let racks = line("losing a rack", |moment| moment.rack.as_ref());
+    let brokers = line("losing a broker", |moment| moment.broker.as_ref());
+    // The shading shows where the two lines are one.
+    let lines = [racks.map(Line::filled), brokers.map(Line::with_dots)];
     let end = risk.moments.last()?.seconds();
     let starts = (1..).zip(&risk.steps).filter_map(|(number, step): (usize, _)| Some((number, step.start?)));
     let marks: Vec<Mark> =

@@ -26,8 +26,8 @@ impl View for Sweep {
     }
 
     fn page(&self, command: String) -> Page {
-        let rest = self.cases.len().saturating_sub(MOST_PAGE_ROWS);
         let table = |(heading, grid): (&str, Grid)| {
+            let rest = grid.rows.len().saturating_sub(MOST_PAGE_ROWS);
             let section = Section::new(heading).table(grid.table(MOST_PAGE_ROWS, unmarked));
             let section = section.text(if rest > 0 {
                 format!("The CSV files have {} more.", grouped(rest))
@@ -36,11 +36,12 @@ impl View for Sweep {
             });
             if self.cases.len() <= MOST_ROWS { section.in_summary() } else { section }
         };
-        let charts = self.metrics().into_iter().filter_map(|metric| chart(self, metric));
+        let charts: Vec<Chart> = self.metrics().into_iter().filter_map(|metric| chart(self, metric)).collect();
+        let legend = if charts.is_empty() { "" } else { LEGEND };
         let mut sections: Vec<Section> = grids(self).into_iter().map(table).collect();
         // A long table would push the charts out of sight.
         let place = if self.cases.len() <= MOST_ROWS { sections.len() } else { 0 };
-        sections.insert(place, Section::new("How the figures vary").text(LEGEND).charts(charts));
+        sections.insert(place, Section::new("How the figures vary").text(legend).charts(charts));
         let (all, finished) = (samples(self).count(), samples(self).filter(|run| run.complete).count());
         let verdict = match finished {
             0 => (Tone::Bad, "None finishes"),
@@ -112,53 +113,61 @@ fn extremes(sweep: &Sweep) -> Vec<Figure> {
     [("Shortest", 0), ("Median", last / 2), ("Longest", last)].into_iter().filter_map(figure).collect()
 }
 
-/// `None` if no run finishes.
+/// `None` if the figure is the same wherever it is shown. The totals of a run that does not finish
+/// stop short and are left out, but not the harm that it does.
 fn chart(sweep: &Sweep, metric: Metric) -> Option<Chart> {
-    let values = Some(sorted(sweep, metric)).filter(|values| !values.is_empty())?;
+    let values = sorted(sweep, metric);
+    let varies = metric.show(*values.first()?) != metric.show(*values.last()?);
     if !(2..=MOST_BARS).contains(&sweep.cases.len()) {
         let points = (0..).zip(&values).map(|(rank, &value)| (f64::from(rank) / values.len() as f64, value));
-        let chart = Lines::over(
-            metric.label(),
-            "share of the finished runs that are no higher",
-            Unit::Share,
-            1.0,
-            unit(metric),
-        );
-        return Some(chart.lines([Line::steps(metric.label(), points, 1.0).filled()]).draw());
+        let chart = Lines::over(metric.label(), "percentile", Unit::Share, 1.0, unit(metric));
+        return varies.then(|| chart.lines([Line::steps("the runs that finish", points, 1.0).filled()]).draw());
     }
-    let series: &[&str] = if sweep.seeds() == 1 { &[metric.label()] } else { &["least", "median", "most"] };
+    let series: &[&str] = if sweep.seeds() == 1 { &["each run"] } else { &["least", "median", "most"] };
     let row = |case: &Case| {
         let settings = variable_names(sweep).zip(case.texts()).map(|(name, value)| format!("{name}={value}"));
-        let label = settings.collect::<Vec<_>>().join(", ") + if case.complete == 0 { " (unfinished)" } else { "" };
         let figures = [case.percentiles.least(), case.percentiles.median(), case.percentiles.most()];
-        let bar = |value: f64| (case.complete > 0 && value.is_finite()).then_some(value);
-        (label, figures.iter().take(series.len()).map(|metrics| bar(metrics[metric])).collect())
+        let bars =
+            figures.iter().take(series.len()).map(|metrics| Some(metrics[metric]).filter(|value| value.is_finite()));
+        (settings.collect::<Vec<_>>().join(", "), bars.collect())
     };
-    Some(Bars::new(metric.label(), unit(metric), series).rows(sweep.cases.iter().map(row)).draw())
+    let cases = sweep.cases.iter().filter(|case| case.complete > 0 || metric.is_harm());
+    (varies || metric.is_harm()).then(|| Bars::new(metric.label(), unit(metric), series).rows(cases.map(row)).draw())
 }
 
 /// Each table, under its heading.
 fn grids(sweep: &Sweep) -> Vec<(&'static str, Grid)> {
-    match (sweep.cases.as_slice(), sweep.seeds()) {
+    let mut grids = match (sweep.cases.as_slice(), sweep.seeds()) {
         ([only], 2..) => vec![("Over the seeds", spread(sweep, only))],
         (_, 1) => vec![("Each run", cases(sweep))],
         _ => vec![("Median over the seeds", cases(sweep)), ("Duration over the seeds", durations(sweep))],
-    }
+    };
+    grids.extend(Some(errors(sweep)).filter(|grid| !grid.rows.is_empty()).map(|grid| ("What went wrong", grid)));
+    grids
+}
+
+fn errors(sweep: &Sweep) -> Grid {
+    let row = |case: &Case| {
+        let first = case.runs.iter().find(|run| !run.errors.is_empty())?;
+        let count = case.runs.iter().filter(|run| !run.errors.is_empty()).count();
+        let codes = case.errors().iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        Some(case.texts().into_iter().chain([grouped(count), first.seed.to_string(), codes]).collect())
+    };
+    let header = variable_names(sweep).chain(["runs", "first seed", "errors"].map(String::from));
+    let words = (0..sweep.variables.len()).chain([sweep.variables.len() + 2]);
+    Grid::new(header, sweep.cases.iter().filter_map(row), words)
 }
 
 /// The median of each figure that varies.
 fn cases(sweep: &Sweep) -> Grid {
     let metrics = sweep.metrics();
-    let any_errors = sweep.cases.iter().any(|case| !case.errors().is_empty());
     let row = |case: &Case| {
         let figures = metrics.iter().map(|&metric| metric.show(case.percentiles.median()[metric]));
-        let errors = case.errors().iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-        case.texts().into_iter().chain(figures).chain(any_errors.then_some(errors)).collect()
+        case.texts().into_iter().chain(figures).collect()
     };
-    let names = metrics.iter().copied().map(column_name).chain(any_errors.then_some("\nerrors")).map(String::from);
+    let names = metrics.iter().copied().map(column_name).map(String::from);
     let header = variable_names(sweep).map(|name| format!("\n{name}")).chain(names);
-    let words = (0..sweep.variables.len()).chain([sweep.variables.len() + metrics.len()]);
-    Grid::new(header, sweep.cases.iter().map(row), words)
+    Grid::new(header, sweep.cases.iter().map(row), 0..sweep.variables.len())
 }
 
 fn durations(sweep: &Sweep) -> Grid {

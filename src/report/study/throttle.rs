@@ -19,7 +19,12 @@ impl View for ThrottleSearch {
     }
 
     fn page(&self, command: String) -> Page {
-        let is_safe: Vec<bool> = self.curve.iter().chain([&self.unthrottled]).map(|trial| trial.safe).collect();
+        let is_safe: Vec<bool> = self
+            .curve
+            .iter()
+            .chain([&self.unthrottled])
+            .map(|trial| trial.safe && trial.disk_fills_on.is_none())
+            .collect();
         let tone = |row: usize, column| match (column, is_safe[row]) {
             (4, true) => Tone::Good,
             (4, false) => Tone::Bad,
@@ -32,11 +37,13 @@ impl View for ThrottleSearch {
             Section::new("Other rates").table(curve(self).table(usize::MAX, tone)),
         ];
         let floor = if self.deadline.is_some() { self.lowest_for_deadline } else { self.lowest_converging };
+        let fills_disk = self.answers.highest_safe.run.as_ref().is_some_and(|trial| trial.disk_fills_on.is_some());
         let verdict = match (floor, self.highest_safe) {
-            (None, _) => (Tone::Bad, "No throttle ends in time"),
-            _ if self.unthrottled_safe => (Tone::Good, "No throttle needed"),
+            (None, _) => (Tone::Bad, "No rate is fast enough"),
+            _ if fills_disk => (Tone::Bad, "A disk fills up"),
+            _ if self.unthrottled_safe => (Tone::Good, "Safe unthrottled"),
             (Some(low), Some(high)) if low <= high => (Tone::Good, "A safe throttle exists"),
-            _ => (Tone::Bad, "No throttle is safe and in time"),
+            _ => (Tone::Bad, "No rate is both safe and fast enough"),
         };
         let figure = |(question, answer): (String, &Answer)| match answer.run.as_ref().map(figures) {
             Some([rate, takes, _]) => Figure::new(question, rate, format!("duration: {takes}")),
@@ -124,6 +131,7 @@ fn answers(search: &ThrottleSearch) -> Grid {
 fn curve(search: &ThrottleSearch) -> Grid {
     let row = |trial: &Trial| {
         let safety = match (trial.safe, trial.starved_by) {
+            (true, _) if trial.disk_fills_on.is_some() => "a disk fills up",
             (true, _) => "safe",
             (false, None) => "too little headroom",
             (false, Some(_)) => "starves in-sync replicas",

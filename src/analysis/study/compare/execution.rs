@@ -59,7 +59,15 @@ impl FromStr for Way {
                 }
             }
         }
-        Ok(Self { name: name.to_owned(), pace: pace.map(read_pace).transpose()?, throttle })
+        let pace = pace.map(read_pace).transpose()?;
+        if name.replace('-', "_").contains(ALL_AT_ONCE)
+            && pace.is_some_and(|pace| pace.batch.or(pace.per_broker).is_some())
+        {
+            return Err(format!(
+                "{ALL_AT_ONCE} has no batches and no window; to compare the two, part them with a comma"
+            ));
+        }
+        Ok(Self { name: name.to_owned(), pace, throttle })
     }
 }
 

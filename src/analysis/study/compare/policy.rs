@@ -7,9 +7,8 @@ use std::sync::Arc;
 use crate::balance::{Choice, Policy, Request};
 use crate::cluster::plan::Plan;
 use crate::cluster::{BrokerIndex, Brokers, Cluster};
-use crate::engine::{HORIZON, Simulation};
 use crate::input::{InputError, Problem};
-use crate::scenario::{Action, Planner, Scenario, Start};
+use crate::scenario::{Action, Planner, Scenario};
 
 /// A built-in policy or a plan file, with the name that the user gave.
 pub(crate) struct NamedPolicy {
@@ -113,7 +112,7 @@ impl Slot {
 
 impl SoleReassign {
     fn new(scenario: &Scenario, step: usize, plan: &Plan) -> Self {
-        let cluster = cluster_before(scenario, step);
+        let cluster = scenario.cluster_before(step);
         let before: Vec<Brokers> = cluster.partitions.iter().map(|partition| partition.state.target()).collect();
         let mut after = before.clone();
         for one in plan.partitions.iter().filter_map(|entry| cluster.resolve_move(entry).ok()) {
@@ -164,17 +163,4 @@ impl SoleReassign {
 fn plan_of(reassign: &mut Action) -> &mut Arc<Plan> {
     let Action::Reassign { plan, .. } = reassign else { unreachable!("the slot is a `reassign` step") };
     plan
-}
-
-/// The cluster at the moment when a `reassign` step starts, or at time 0 if it never does.
-fn cluster_before(scenario: &Scenario, step: usize) -> Cluster {
-    let mut idle = scenario.clone();
-    *plan_of(&mut idle.steps[step].action) = Arc::new(Plan::new(Vec::new()));
-    // With nothing to move, the steps that wait for this one would start at the same instant.
-    let waiting = idle.steps[step + 1..].iter().take_while(|later| matches!(later.start, Start::After(_))).count();
-    idle.steps.drain(step + 1..step + 1 + waiting);
-    let mut simulation = Simulation::new(&idle);
-    simulation.run(idle.until.unwrap_or(HORIZON), None);
-    let start = simulation.step_times().nth(step).and_then(|(start, _)| start);
-    start.and_then(|start| idle.cluster_at(Some(start))).unwrap_or(idle.cluster)
 }

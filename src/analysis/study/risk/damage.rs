@@ -90,14 +90,12 @@ impl Watch {
         Self { simulation, until: until.unwrap_or(HORIZON), tally }
     }
 
-    /// Leaves the instant itself still to come, so that a step added for it runs as it would from a file.
-    pub fn advance_to_just_before(&mut self, time: Time) {
-        if time > Time::ZERO {
-            let tally = &mut self.tally;
-            let before = time - Time::just_after(0.0);
-            self.simulation.advance_to(before, Some(&mut |cluster, change| tally.note(cluster, change)));
-        }
-        (self.tally.instant, self.tally.peak) = (time, [0; 2]);
+    /// Runs to `time`, and starts the peaks afresh. What is due then comes before a loss, as it
+    /// does in a file whose last step is the loss.
+    pub fn advance_to(&mut self, time: Time) {
+        let tally = &mut self.tally;
+        self.simulation.advance_to(time, Some(&mut |cluster, change| tally.note(cluster, change)));
+        (tally.instant, tally.peak) = (time, [0; 2]);
     }
 
     /// Adds a step and runs to the end. `None` if the step is refused.

@@ -45,6 +45,10 @@ pub(crate) struct Risk {
     pub without_loss: Damage,
     /// Each broker and rack at its worst moment, the worst first.
     pub losses: Vec<Loss>,
+    /// The loss that does most of one kind of damage, at any moment, if any does that kind.
+    pub most_offline: Option<Loss>,
+    pub most_under_min_isr: Option<Loss>,
+    pub most_stuck: Option<Loss>,
     /// For each moment, the worst that the loss of any broker does, and of any rack.
     pub by_moment: Vec<Moment>,
     /// The run of the first of `losses`.
@@ -90,40 +94,41 @@ impl Risk {
         let unharmed = Run::of(scenario, None);
         let moments = moments::choose(&unharmed, count);
         progress.expect(moments.len() * targets.len());
-        let (mut worst, mut by_moment, mut trials) = (vec![None; targets.len()], Vec::new(), 0);
         let mut watch = Watch::new(Simulation::new(scenario), scenario.until);
         let without_loss = watch.clone().finish();
-        for &at in &moments {
-            watch.advance_to_just_before(at);
-            let losses: Vec<Option<Loss>> =
-                targets.par_iter().map(|target| lose(&watch, target, at, progress)).collect();
-            trials += losses.iter().flatten().count();
-            let worst_of =
-                |racks| losses.iter().flatten().filter(|loss| loss.is_rack() == racks).cloned().reduce(Loss::worse);
-            by_moment.push(Moment { at, broker: worst_of(false), rack: worst_of(true) });
-            for (worst, loss) in worst.iter_mut().zip(losses) {
-                *worst = worst.take().into_iter().chain(loss).reduce(Loss::worse);
-            }
-        }
-        let mut losses: Vec<Loss> = worst.into_iter().flatten().collect();
+        // By moment, then by target.
+        let tried: Vec<Vec<Option<Loss>>> = (moments.iter())
+            .map(|&at| {
+                watch.advance_to(at);
+                targets.par_iter().map(|target| lose(&watch, target, at, progress)).collect()
+            })
+            .collect();
+        let all = || tried.iter().flatten().flatten();
+        let of_target =
+            |target: usize| worst(tried.iter().filter_map(|losses| losses[target].as_ref()), Damage::gravity);
+        let mut losses: Vec<Loss> = (0..targets.len()).filter_map(of_target).collect();
         losses.sort_by_key(|loss| std::cmp::Reverse(loss.damage.gravity()));
         let first = losses.first().ok_or_else(|| {
             Problem::new("none of these brokers runs at any of the moments", "name a broker that runs, or start one")
         })?;
         let mut replayed = Scenario { expect: None, ..scenario.clone() };
         replayed.steps.push(crash(&first.brokers, first.at));
-        let notes = notes(scenario, &moments, trials, &without_loss);
+        let notes = notes(scenario, &moments, all().count(), &without_loss);
         let unharmed = unharmed.result();
         let heading = Heading::new(&unharmed, verdict(&losses, &without_loss), notes);
+        let most = |count: fn(&Damage) -> usize| worst(all(), count).filter(|loss| count(&loss.damage) > 0);
         Ok(Self {
             heading,
-            moments,
-            trials,
+            trials: all().count(),
             without_loss,
+            most_offline: most(|damage| damage.offline_partitions),
+            most_under_min_isr: most(|damage| damage.under_min_isr_partitions),
+            most_stuck: most(|damage| damage.stuck_moves),
+            by_moment: moments.iter().zip(&tried).map(|(&at, losses)| Moment::new(at, losses)).collect(),
             worst_run: replayed.run(),
-            losses,
-            by_moment,
             steps: unharmed.steps,
+            moments,
+            losses,
         })
     }
 }
@@ -132,11 +137,21 @@ impl Loss {
     pub fn is_rack(&self) -> bool {
         matches!(self.target, Target::Rack(_))
     }
+}
 
-    /// Of two as bad, this one.
-    fn worse(self, other: Self) -> Self {
-        if other.damage.gravity() > self.damage.gravity() { other } else { self }
+impl Moment {
+    fn new(at: Time, losses: &[Option<Loss>]) -> Self {
+        let of_kind = |racks| worst(losses.iter().flatten().filter(|loss| loss.is_rack() == racks), Damage::gravity);
+        Self { at, broker: of_kind(false), rack: of_kind(true) }
     }
+}
+
+/// Of several as bad, the first.
+fn worst<'a, Measure: Ord>(
+    losses: impl Iterator<Item = &'a Loss>,
+    measure: impl Fn(&Damage) -> Measure,
+) -> Option<Loss> {
+    losses.min_by_key(|loss| std::cmp::Reverse(measure(&loss.damage))).cloned()
 }
 
 impl std::fmt::Display for Target {

@@ -1,16 +1,19 @@
 //! One run at one throttle: when it ends, what set its speed, and how near it came to harm.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::{CONVERGENCE, DIGITS, Demands, rounded};
 use crate::analysis::study::{Progress, refusals};
 use crate::analysis::{Run, RunResult};
+use crate::balance::policy;
 use crate::cluster::{BrokerId, Cluster};
+use crate::engine::record::Incident;
 use crate::engine::{Limit, Resource};
 use crate::input::Problem;
-use crate::scenario::{Action, Outcome, Scenario, Throttle};
+use crate::scenario::{Action, Outcome, Planner, Rebalance, Scenario, Start, Step, Throttle};
 use crate::units::{Rate, Time};
 
 /// A run goes on this long past the time in question: it may learn only later that it had ended.
@@ -36,6 +39,8 @@ pub(crate) struct Trial {
     pub starved_by: Option<Bound>,
     /// What held the slowest copy back for longest.
     pub slowest: Option<Bound>,
+    /// The first broker to run out of space.
+    pub disk_fills_on: Option<BrokerId>,
 }
 
 /// One broker's resource.
@@ -63,13 +68,15 @@ impl std::fmt::Display for Bound {
 
 /// Runs one scenario at any throttle.
 pub(super) struct Bench<'a> {
-    scenario: &'a Scenario,
+    scenario: Scenario,
     demands: Demands,
     progress: &'a dyn Progress,
 }
 
 impl<'a> Bench<'a> {
-    pub fn new(scenario: &'a Scenario, demands: Demands, progress: &'a dyn Progress) -> Self {
+    pub fn new(scenario: &Scenario, demands: Demands, progress: &'a dyn Progress) -> Self {
+        let mut scenario = Scenario { until: None, ..scenario.clone() };
+        plan_once(&mut scenario);
         Self { scenario, demands, progress }
     }
 
@@ -127,8 +134,28 @@ impl<'a> Bench<'a> {
             busiest: bound(busiest),
             starved_by,
             slowest: slowest(run).map(bound),
+            disk_fills_on: record.incidents.iter().find_map(|(_, incident)| match incident {
+                Incident::DirFailed { broker, full: true, .. } => Some(run.cluster().broker(*broker).id),
+                _ => None,
+            }),
         }
     }
+}
+
+/// Where the throttle cannot change what a policy is shown, puts its plan in its place.
+fn plan_once(scenario: &mut Scenario) -> Option<()> {
+    let takes_rate =
+        |step: &Step| matches!(step.action, Action::Reassign { .. } | Action::Rebalance(_) | Action::Throttle(_));
+    let first = scenario.steps.iter().position(takes_rate)?;
+    let Action::Rebalance(rebalance) = &scenario.steps[first].action else { return None };
+    let Planner::Policy(name) = &rebalance.planner else { return None };
+    if scenario.steps[first + 1..].iter().any(|later| matches!(later.start, Start::At(_))) {
+        return None;
+    }
+    let plan = policy(name)?.plan(&scenario.cluster_before(first), &rebalance.request).ok()?;
+    let planned = Rebalance { planner: Planner::File(Arc::new(plan)), ..rebalance.clone() };
+    scenario.steps[first].action = Action::Rebalance(planned);
+    Some(())
 }
 
 /// The network or disk that came nearest to full. Of several as near, the first.

@@ -54,19 +54,16 @@ pub(super) fn overall(answers: &Answers, unthrottled: &Trial, demands: Demands) 
         None => format!("does not end in {CONVERGENCE}"),
     };
     let mut verdict = match (floor.rate(), ceiling.rate()) {
-        (None, _) => format!("No throttle ends in {limit}. {}", floor.reason),
+        (None, _) => format!("No rate is fast enough to end in {limit}. {}", floor.reason),
         (Some(low), _) if unthrottled.safe => {
             let end = unthrottled.end.map(|end| format!(", and takes {end}")).unwrap_or_default();
-            format!(
-                "No throttle is needed: the move is safe without one{end}. If you set one, use at least {}.",
-                exactly(low)
-            )
+            format!("The move is safe unthrottled{end}. If you set a throttle, use at least {}.", exactly(low))
         }
         (Some(low), None) => {
-            format!("No throttle is safe, and it takes {} to end in {limit}. {}", exactly(low), ceiling.reason)
+            format!("There is no safe rate, and it takes {} to end in {limit}. {}", exactly(low), ceiling.reason)
         }
         (Some(low), Some(high)) if low > high => format!(
-            "No throttle is both safe and fast enough: it takes {} to end in {limit}, and the highest safe one, {}, {}.",
+            "No rate is both safe and fast enough: it takes {} to end in {limit}, and the highest safe one, {}, {}.",
             exactly(low),
             exactly(high),
             takes(ceiling)
@@ -79,6 +76,11 @@ pub(super) fn overall(answers: &Answers, unthrottled: &Trial, demands: Demands) 
             takes(ceiling)
         ),
     };
+    for trial in [floor, ceiling].iter().filter_map(|answer| answer.run.as_ref()) {
+        if let Some((rate, broker)) = trial.rate.zip(trial.disk_fills_on) {
+            verdict += &format!(" Beware: at {}, broker {broker}'s disk fills up.", exactly(rate));
+        }
+    }
     if [floor, ceiling].iter().filter_map(|answer| answer.bound_by).any(|bound| bound.assumed) {
         verdict += " This rests on an assumed network of 10 Gbit/s.";
     }
