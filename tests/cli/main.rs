@@ -2,6 +2,8 @@
 
 mod bad_input;
 mod examples;
+#[cfg(unix)]
+mod manual;
 mod outputs;
 mod running;
 
