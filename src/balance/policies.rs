@@ -90,7 +90,9 @@ impl Policy for Count {
 impl Policy for Size {
     fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal> {
         let replicas = by_disk(cluster, [Ignore, Near, Ignore]);
-        plan(Layout::new(cluster, request)?, &replicas, Movable::All, LEADERS_OF_CHANGED)
+        // A new broker gets few and large replicas. To even the counts it would have to lead them all.
+        let leaders = LeaderGoals { loads: [Ignore, Near, Ignore], ..LEADERS_OF_CHANGED };
+        plan(Layout::new(cluster, request)?, &replicas, Movable::All, leaders)
     }
 }
 

@@ -71,6 +71,14 @@ fn size_copies_no_more_than_the_surplus() {
 }
 
 #[test]
+fn size_does_not_make_new_brokers_lead_all_the_large_partitions() {
+    let (mut model, request) = resizing(15, 1);
+    model.partitions.iter_mut().for_each(|partition| partition.write_rate = partition.size / 10_000);
+    let led = model.planned("size", &request).led(write_rate);
+    assert!(skew(&led) < 1.1, "{led:?}");
+}
+
+#[test]
 fn traffic_evens_what_comes_in_and_goes_out() {
     for seed in 0..SEEDS {
         let model = Model::new([0; 8]).scatter(6, 600, &[2, 3], &mut random(seed));

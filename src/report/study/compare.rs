@@ -48,9 +48,8 @@ impl View for Comparison {
             text: format!("{policy}: {text}"),
         };
         let sections = [
-            Section::new("Side by side")
-                .in_summary()
-                .table(grid(self, "").table(usize::MAX, tone))
+            grid(self, "")
+                .add_to(Section::new("Side by side").in_summary(), usize::MAX, tone)
                 .text(format!("The best of each column is marked, among the runs that finish. {LEGEND}")),
             Section::new("What went wrong").in_summary().notes(troubles(self).map(note)),
             Section::new("Cost against balance").charts(cost_against_balance(self)),

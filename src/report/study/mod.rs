@@ -5,6 +5,8 @@ pub(crate) mod risk;
 pub(crate) mod sweep;
 pub(crate) mod throttle;
 
+use std::ops::Range;
+
 use super::page::{Cell, Csv, Field, Note, Origin, Page, Section, Table, Tone, Unit, Verdict};
 use super::terminal::{section, table, wrap};
 use crate::analysis::RunResult;
@@ -17,6 +19,9 @@ const MOST_ROWS: usize = 24;
 
 /// The same on a page, whose CSV files have the rest.
 const MOST_PAGE_ROWS: usize = 200;
+
+/// As many as fit across a page.
+const MOST_COLUMNS: usize = 12;
 
 /// A study's result, as each kind of reader takes it.
 pub(crate) trait View: serde::Serialize {
@@ -54,13 +59,23 @@ impl Grid {
         table(&self.header.iter().map(String::as_str).collect::<Vec<_>>(), self.rows, &self.left)
     }
 
-    /// Its first `most` rows for a page. `tone` is given each cell's row and column.
-    fn table(self, most: usize, tone: impl Fn(usize, usize) -> Tone) -> Table {
-        let cells = |(row, texts): (usize, Vec<String>)| {
-            texts.into_iter().enumerate().map(|(column, text)| Cell::marked(text, tone(row, column))).collect()
+    /// Adds its first `most` rows to a page: as two tables, if one would be too wide. `tone` is
+    /// given each cell's row and column.
+    fn add_to(self, section: Section, most: usize, tone: impl Fn(usize, usize) -> Tone) -> Section {
+        let (count, keys) = (self.header.len(), (0..).take_while(|column| self.left.contains(column)).count());
+        let table = |rest: Range<usize>| {
+            let columns = || (0..keys).chain(rest.clone());
+            let name = |column: usize| self.header[column].trim_start().replace("-\n", "-").replace('\n', " ");
+            let cells = |(row, texts): (usize, &Vec<String>)| {
+                columns().map(|column| Cell::marked(&texts[column], tone(row, column))).collect()
+            };
+            Table::new(columns().map(name), self.rows.iter().take(most).enumerate().map(cells), &self.left)
         };
-        let header = self.header.iter().map(|name| name.trim_start().replace("-\n", "-").replace('\n', " "));
-        Table::new(header, self.rows.into_iter().take(most).enumerate().map(cells), &self.left)
+        if count <= MOST_COLUMNS {
+            return section.table(table(keys..count));
+        }
+        let middle = (keys + count).div_ceil(2);
+        section.table(table(keys..middle)).table(table(middle..count))
     }
 
     /// The first rows, and a line that says where the rest are.

@@ -45,9 +45,8 @@ impl View for Risk {
         let rest = rest.map(|rest| format!("The other {} are no worse; `losses.csv` has them all.", grouped(rest)));
         let grave = first_of_each_kind(&self.worst_run).filter(|finding| finding.severity != Severity::Info);
         let sections = [
-            Section::new("Each loss at its worst moment")
-                .in_summary()
-                .table(losses(self).table(MOST_ROWS, tone))
+            losses(self)
+                .add_to(Section::new("Each loss at its worst moment").in_summary(), MOST_ROWS, tone)
                 .text(rest.unwrap_or_default()),
             COUNTS.into_iter().fold(Section::new("The worst loss at each moment"), |section, count| {
                 section.chart(chart(self, count))

@@ -28,7 +28,7 @@ impl View for Sweep {
     fn page(&self, command: String) -> Page {
         let table = |(heading, grid): (&str, Grid)| {
             let rest = grid.rows.len().saturating_sub(MOST_PAGE_ROWS);
-            let section = Section::new(heading).table(grid.table(MOST_PAGE_ROWS, unmarked));
+            let section = grid.add_to(Section::new(heading), MOST_PAGE_ROWS, unmarked);
             let section = section.text(if rest > 0 {
                 format!("The CSV files have {} more.", grouped(rest))
             } else {

@@ -30,11 +30,11 @@ impl View for ThrottleSearch {
             (4, false) => Tone::Bad,
             _ => Tone::Neutral,
         };
-        let why = Section::new("What binds each rate").in_summary().table(answers(self).table(usize::MAX, unmarked));
+        let why = answers(self).add_to(Section::new("What binds each rate").in_summary(), usize::MAX, unmarked);
         let sections = [
             reasons(self).into_iter().fold(why, Section::text),
             Section::new("Time and load against the throttle").charts(charts(self)),
-            Section::new("Other rates").table(curve(self).table(usize::MAX, tone)),
+            curve(self).add_to(Section::new("Other rates"), usize::MAX, tone),
         ];
         let floor = if self.deadline.is_some() { self.lowest_for_deadline } else { self.lowest_converging };
         let fills_disk = self.answers.highest_safe.run.as_ref().is_some_and(|trial| trial.disk_fills_on.is_some());
@@ -101,7 +101,7 @@ fn charts(search: &ThrottleSearch) -> Vec<Chart> {
     let Some((from, to)) = search.curve.first().map(rate).zip(search.curve.last().map(rate)) else { return Vec::new() };
     let trials: Vec<&Trial> =
         throttled(search).into_iter().filter(|trial| (from..=to).contains(&rate(trial))).collect();
-    let answers = [(search.lowest_for_deadline, "in time"), (search.highest_safe, "safe")];
+    let answers = [(search.lowest_for_deadline, "deadline"), (search.highest_safe, "headroom")];
     let marks: Vec<Mark> =
         (answers.into_iter().filter_map(|(rate, label)| Some(Mark { at: rate?.0, label: label.into() })))
             .filter(|mark| mark.at <= to)

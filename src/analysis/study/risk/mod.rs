@@ -115,7 +115,8 @@ impl Risk {
         replayed.steps.push(crash(&first.brokers, first.at));
         let notes = notes(scenario, &moments, all().count(), &without_loss);
         let unharmed = unharmed.result();
-        let heading = Heading::new(&unharmed, verdict(&losses, &without_loss), notes);
+        let narrowed = if scope.is_all() { "" } else { "Only the brokers and racks named were tried. " };
+        let heading = Heading::new(&unharmed, narrowed.to_owned() + &verdict(&losses, &without_loss), notes);
         let most = |count: fn(&Damage) -> usize| worst(all(), count).filter(|loss| count(&loss.damage) > 0);
         Ok(Self {
             heading,
@@ -130,6 +131,12 @@ impl Risk {
             moments,
             losses,
         })
+    }
+}
+
+impl Scope {
+    fn is_all(&self) -> bool {
+        self.brokers.is_empty() && self.racks.is_empty()
     }
 }
 
@@ -176,7 +183,7 @@ fn targets(cluster: &Cluster, scope: &Scope) -> Result<Vec<(Target, Vec<BrokerIn
         return Err(Problem::new(format!("unknown rack `{unknown}`"), remedy));
     }
     let named = scope.brokers.iter().map(|&id| cluster.find_broker(id)).collect::<Result<Vec<_>, _>>()?;
-    let all = scope.brokers.is_empty() && scope.racks.is_empty();
+    let all = scope.is_all();
     // Losing the only rack is losing the cluster.
     let several = racks.len() > 1;
     racks.retain(|rack, _| all && several || scope.racks.contains(rack));
