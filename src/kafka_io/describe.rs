@@ -70,12 +70,14 @@ impl<'a> Listing<'a> {
             None if self.through_zookeeper => "-1".into(),
             None => "none".into(),
         };
+        // The oldest brokers send no ISR with a partition that has no leader.
+        let hides_isr = state.leader.is_none() && !self.through_zookeeper && !rules.describe_spaces_header;
         let mut line = format!(
             "\tTopic: {}\tPartition: {}\tLeader: {leader}\tReplicas: {}\tIsr: {}",
             cluster.topic_of(index).name,
             partition.number,
             ids(&state.replicas),
-            ids(&state.isr)
+            ids(if hides_isr { &[] } else { &state.isr })
         );
         if rules.describe_shows_moves && state.moving {
             line += &format!("\tAdding Replicas: {}\tRemoving Replicas: {}", ids(&state.adding), ids(&state.removing));

@@ -27,8 +27,8 @@ use serde_json::{Value, json};
 use crate::analysis::narration::{Entry, Focus, Narrator, Subject, advice, clock};
 use crate::cluster::Cluster;
 use crate::engine::Simulation;
-use crate::input::{InputError, Source};
-use crate::kafka_io::command::syntax::{Variables, join};
+use crate::input::{InputError, Problem, Source};
+use crate::kafka_io::command::syntax::Variables;
 use crate::kafka_io::command::{Command, Mistake};
 use crate::report::terminal::wrap;
 use crate::scenario::{Action, Scenario, Start, Step};
@@ -214,19 +214,22 @@ impl<'a> Session<'a> {
 
     /// Runs one of Kafka's tools. Only a command that changes something becomes a step.
     fn run_tool(&mut self, words: &[String]) -> Result<Done, Mistake> {
-        let mut read = BTreeMap::new();
-        let command = Command::from_words(words, &mut |name| {
-            let source = self.files.read(name)?;
-            read.insert(name.to_owned(), source.text.clone());
-            Ok(source)
-        })?;
+        let parsed = Command::from_words(words, &mut |name| self.files.read(name));
+        if let Err(Mistake::InFile { error, fault: Some(fault) }) = &parsed {
+            let place = error.location().map(|(file, line)| format!("{file}:{line}: ")).unwrap_or_default();
+            self.notes.push(advice(&Problem::new(place + error.cause(), error.remedy())));
+            let reply = fault.reply(self.world.cluster().release);
+            return Ok(Done { printed: reply.printed, status: reply.status });
+        }
+        let command = parsed?;
         let reply = self.world.simulation.answer(&command);
         let about_flags = reply.beyond_release.iter().map(advice).chain(command.ignored());
         self.notes.extend(about_flags.filter(|note| self.said.insert(note.clone())).chain(reply.notes));
         if reply.actions.is_empty() {
             self.notes.extend(reply.refusal.as_ref().map(advice));
         } else {
-            self.world.take(Action::Command(command.into()), save::command_step(join(words), read));
+            let written = json!({"command": command.to_json()});
+            self.world.take(Action::Command(command.into()), written);
         }
         Ok(Done { printed: reply.printed, status: reply.status })
     }

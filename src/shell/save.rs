@@ -1,22 +1,11 @@
 //! Writes a session as a scenario file that needs no other file.
 
-use std::collections::BTreeMap;
-
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::verbs::Call;
 use super::{Done, Session};
 use crate::kafka_io::command::Mistake;
 use crate::units::counted;
-
-/// A command as a step's action, with the text that its files had when it ran.
-pub(super) fn command_step(line: String, files: BTreeMap<String, String>) -> Value {
-    if files.is_empty() {
-        return json!({"command": line});
-    }
-    let embed = |(name, text): (String, String)| (name, serde_json::from_str(&text).unwrap_or(Value::String(text)));
-    json!({"command": {"line": line, "files": files.into_iter().map(embed).collect::<BTreeMap<_, Value>>()}})
-}
 
 impl Session<'_> {
     pub(super) fn save(&mut self, call: &Call) -> Result<Done, Mistake> {

@@ -125,10 +125,7 @@ impl Session<'_> {
     pub(super) fn report(&mut self, mistake: Mistake, place: impl FnOnce(Problem) -> InputError) {
         match mistake {
             Mistake::InLine(problem) => self.console.error(&place(problem)),
-            Mistake::InFile { error, printed } => {
-                self.console.print(&printed.unwrap_or_default());
-                self.console.error(&error);
-            }
+            Mistake::InFile { error, .. } => self.console.error(&error),
         }
     }
 }

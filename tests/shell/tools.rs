@@ -137,7 +137,7 @@ fn brokers_refuse_settings_as_real_ones_do() {
         ("--topic t --add-config retention.ms=1h", "Invalid value 1h for configuration retention.ms", "whole number"),
         ("--topic t --add-config min.insync.replica=2", "Unknown topic config name", "`min.insync.replicas`"),
         ("--topic t --add-config leader.replication.throttled.rate=1", "Unknown topic config name", "type brokers"),
-        ("--broker 3 --add-config num.replica.fetchers=2", "Timed out", "broker 3 is not running"),
+        ("--broker 3 --add-config num.replica.fetchers=2", "TimeoutException", "broker 3 is not running"),
     ] {
         let run = desk("4.3").shell(&["stop 3; sleep 5", &format!("kafka-configs.sh --alter {flags} || {DESCRIBE}")]);
         run.prints(&[printed, "Configs: min.insync.replicas=1 Topic"]).says(remedy);
@@ -197,7 +197,7 @@ fn a_change_of_replication_factor_is_refused_for_that_partition_alone() {
 #[test]
 fn a_faulty_plan_gets_kafkas_words_and_its_place() {
     let run = desk("4.3").file("plan.json", plan(&[&[3, 3]])).shell(&[&with_plan("execute")]);
-    run.exits(2)
+    run.exits(0)
         .prints(&["may not contain duplicate entries: t-0 contains multiple entries for 3"])
         .says("plan.json:1:");
 }

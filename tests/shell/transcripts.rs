@@ -12,8 +12,8 @@ fn folder(release: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/transcripts").join(release)
 }
 
-/// The lines without what cannot be the same: topic ids, Java's stack traces, the order of a
-/// plan's entries, and which of the listed brokers a random plan picks.
+/// The lines without what cannot be the same: topic ids, Java's stack traces, the order of
+/// topics and of a plan's entries, and which of the listed brokers a random plan picks.
 fn comparable(transcript: &str) -> Vec<String> {
     let stack_trace = Regex::new(r"(?m)^org\.apache\.kafka\.tools\..*\n(\t.*\n)+\n").unwrap();
     let text = stack_trace.replace_all(transcript, "");
@@ -23,7 +23,12 @@ fn comparable(transcript: &str) -> Vec<String> {
         true => plan_entries(line, lines[at - 1].starts_with("Proposed")),
         false => (*line).to_owned(),
     };
-    lines.iter().enumerate().map(line).collect()
+    let mut lines: Vec<String> = lines.iter().enumerate().map(line).collect();
+    let is_row = |line: &String| line.starts_with("\tTopic: ");
+    for rows in lines.chunk_by_mut(|one, next| is_row(one) && is_row(next)) {
+        rows.sort_by_key(|row| row.split('\t').nth(1).map(str::to_owned));
+    }
+    lines
 }
 
 fn plan_entries(line: &str, is_random: bool) -> String {
@@ -62,6 +67,16 @@ fn kafka_2_3_prints_the_same() {
 #[test]
 fn kafka_4_3_prints_the_same() {
     replay("4.3");
+}
+
+#[test]
+fn kafka_2_3_refuses_in_the_same_words() {
+    replay("2.3-refusals");
+}
+
+#[test]
+fn kafka_4_3_refuses_in_the_same_words() {
+    replay("4.3-refusals");
 }
 
 #[test]

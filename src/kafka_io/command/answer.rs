@@ -52,12 +52,13 @@ pub(crate) struct Reply {
 /// A tool's last words, and the cause behind them.
 pub(super) struct Refused {
     pub printed: String,
+    pub status: u8,
     pub problem: Problem,
 }
 
 impl Refused {
     pub fn new(printed: impl Into<String>, problem: Problem) -> Self {
-        Self { printed: printed.into(), problem }
+        Self { printed: printed.into(), status: 1, problem }
     }
 }
 
@@ -67,17 +68,20 @@ pub(super) struct Answer<'a> {
     pub dialect: Dialect,
     /// The command names ZooKeeper, and the tool of this release can talk to it.
     pub through_zookeeper: bool,
+    /// The words after the tool's name.
+    pub arguments: &'a str,
     pub reply: Reply,
 }
 
 impl<'a> Answer<'a> {
-    pub fn new(live: &'a dyn Live, flags: &Flags) -> Self {
+    pub fn new(live: &'a dyn Live, flags: &'a Flags) -> Self {
         let cluster = live.cluster();
         Self {
             live,
             cluster,
             dialect: Dialect::of(cluster.release),
             through_zookeeper: flags.goes_through_zookeeper(cluster.release),
+            arguments: &flags.arguments,
             reply: Reply { beyond_release: flags.beyond(cluster.release), ..Reply::default() },
         }
     }
@@ -96,9 +100,9 @@ impl<'a> Answer<'a> {
     }
 
     pub fn finish(mut self, done: Result<(), Refused>) -> Reply {
-        if let Err(Refused { printed, problem }) = done {
+        if let Err(Refused { printed, status, problem }) = done {
             self.line(printed);
-            (self.reply.status, self.reply.refusal) = (1, Some(problem));
+            (self.reply.status, self.reply.refusal) = (status, Some(problem));
         }
         self.reply
     }

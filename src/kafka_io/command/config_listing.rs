@@ -42,6 +42,7 @@ impl Answer<'_> {
                 let each = cluster.ids(&self.live_brokers()).into_iter().map(|id| Entity::Broker(Some(id)));
                 return each.chain([Entity::BrokerDefaults]).try_for_each(|one| self.describe_configs(&one, all));
             }
+            Entity::Topic(Some(name)) if self.passes_over_topic(entity, name) => return Ok(()),
             Entity::Topic(Some(name)) => {
                 (&cluster.topics[self.configured_topic(name)? as usize].config, format!("topic {name}"))
             }
@@ -72,6 +73,18 @@ impl Answer<'_> {
             self.line(format!("  {key}={value} sensitive=false synonyms={{{sources}}}"));
         }
         Ok(())
+    }
+
+    /// Says what some releases do of a topic that does not exist, and whether this is such a case.
+    fn passes_over_topic(&mut self, entity: &Entity, name: &str) -> bool {
+        let Err(problem) = self.cluster.find_topic(name) else { return false };
+        match (self.through_zookeeper, self.dialect.forgiving_configs) {
+            (true, _) => self.line(format!("Configs for {} are ", zookeeper_name(entity))),
+            (_, true) => self.line(format!("The topic '{name}' doesn't exist and doesn't have dynamic config.")),
+            _ => return false,
+        }
+        self.reply.refusal = Some(problem);
+        true
     }
 
     fn every_key(&mut self, own: &Config, of_topic: bool) -> Vec<String> {

@@ -120,14 +120,6 @@ fn entity(flags: &Flags) -> Result<Entity, Problem> {
     }
 }
 
-/// An exception from the brokers, as the tool passes it on.
-pub(super) fn exception(class: &str, message: &str, problem: Problem) -> Refused {
-    Refused::new(
-        format!("java.util.concurrent.ExecutionException: org.apache.kafka.common.errors.{class}: {message}"),
-        problem,
-    )
-}
-
 impl Answer<'_> {
     pub(super) fn configs(&mut self, request: &Request) -> Result<(), Refused> {
         if self.through_zookeeper && !self.dialect.old_configs {
@@ -139,85 +131,31 @@ impl Answer<'_> {
         }
     }
 
-    pub(super) fn configured_topic(&self, name: &str) -> Result<u32, Refused> {
-        let unknown = |problem| {
-            exception("UnknownTopicOrPartitionException", &format!("Topic '{name}' does not exist."), problem)
-        };
-        self.cluster.find_topic(name).map_err(unknown)
-    }
-
-    /// A broker answers for its own settings, so it must be running unless ZooKeeper is asked.
-    pub(super) fn configured_broker(&self, id: BrokerId) -> Result<BrokerIndex, Refused> {
-        let found = if self.through_zookeeper { self.cluster.find_broker(id) } else { self.live_broker(id) };
-        found.map_err(|problem| exception("TimeoutException", "Timed out waiting for a node assignment.", problem))
-    }
-
     fn alter_configs(&mut self, entity: &Entity, changes: &Changes) -> Result<(), Refused> {
         let cluster = self.cluster;
-        let (scope, current, action) = match entity {
-            Entity::Topic(Some(name)) => (
-                Scope::Topic,
-                &cluster.topics[self.configured_topic(name)? as usize].config,
-                changes.action(Some(name), None),
-            ),
-            Entity::Broker(Some(id)) => {
-                let broker = self.configured_broker(*id)?;
-                (Scope::Broker, &cluster.broker(broker).config, changes.action(None, Some(broker)))
-            }
-            _ => (Scope::Cluster, &cluster.config, changes.action(None, None)),
+        let (topic, broker) = match entity {
+            Entity::Topic(name) => (name.as_deref(), None),
+            Entity::Broker(id) => (None, id.map(|id| self.configured_broker(id)).transpose()?),
+            Entity::BrokerDefaults => (None, None),
+        };
+        let (scope, current) = match (topic, broker) {
+            (Some(name), _) => (Scope::Topic, &cluster.topics[self.configured_topic(name)? as usize].config),
+            (_, Some(broker)) => (Scope::Broker, &cluster.broker(broker).config),
+            _ => (Scope::Cluster, &cluster.config),
         };
         let is_set = |key: &str| current.get(key).is_some() && (scope == Scope::Topic || is_dynamic(key));
         let absent = joined(changes.delete.iter().filter(|key| !is_set(key)), ",");
         if !absent.is_empty() {
             let problem = Problem::new(format!("{absent} is not set there"), "--describe shows what can be deleted");
-            return Err(Refused::new(format!("Invalid config(s): {absent}"), problem));
+            if !self.dialect.forgiving_configs {
+                return Err(Refused::new(format!("Invalid config(s): {absent}"), problem));
+            }
+            self.reply.notes.push(format!("{absent} was not set there, so nothing was deleted for it."));
         }
-        self.check_changes(changes, scope)?;
+        self.check_changes(changes, scope, broker).map_err(|rejection| self.rejected(rejection))?;
+        let delete = changes.delete.iter().filter(|key| is_set(key)).cloned().collect();
         self.line(self.completed(entity));
-        self.act(action);
-        Ok(())
-    }
-
-    /// Refuses what the brokers would, and notes the keys that have no effect here.
-    pub(super) fn check_changes(&mut self, changes: &Changes, scope: Scope) -> Result<(), Refused> {
-        for (key, value) in changes.set.entries() {
-            let of_brokers = config::scope_of(key).is_some_and(|home| home != Scope::Topic);
-            if scope == Scope::Topic && of_brokers {
-                let problem =
-                    Problem::new(format!("{key} is a setting of brokers"), "set it with --entity-type brokers");
-                return Err(exception(
-                    "InvalidConfigurationException",
-                    &format!("Unknown topic config name: {key}"),
-                    problem,
-                ));
-            }
-            if scope != Scope::Topic && !is_dynamic(key) {
-                let problem = match of_brokers {
-                    true => Problem::new(
-                        format!("brokers read {key} only from server.properties, when they start"),
-                        format!("simulate that with `configure {key}={value}` in the shell, or a `configure` step"),
-                    ),
-                    false => Problem::new(format!("{key} is a setting of topics"), "set it with --entity-type topics"),
-                };
-                return Err(exception(
-                    "InvalidRequestException",
-                    &format!("Cannot update these configs dynamically: Set({key})"),
-                    problem,
-                ));
-            }
-            config::check(key, value).map_err(|fault| {
-                let (cause, remedy) = fault.rsplit_once('\n').unwrap_or((&fault, ""));
-                let message = match config::scope_of(key) {
-                    Some(_) => format!("Invalid value {value} for configuration {key}"),
-                    None => {
-                        format!("Unknown {} config name: {key}", if scope == Scope::Topic { "topic" } else { "broker" })
-                    }
-                };
-                exception("InvalidConfigurationException", &message, Problem::new(cause, remedy))
-            })?;
-        }
-        let ignored = changes.set.ignored(scope, &self.cluster.rules);
-        self.reply.notes.extend(ignored.map(|(key, reason)| format!("{key} is kept but ignored, as it is {reason}.")));
+        self.act(Changes { set: changes.set.clone(), delete }.action(topic, broker));
         Ok(())
     }
 

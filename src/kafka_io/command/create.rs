@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::answer::{Answer, Refused, joined};
 use super::configs::Changes;
 use super::flags::{Flags, number};
+use super::rejections::Rejection;
 use crate::cluster::config::Scope;
 use crate::cluster::plan::{Plan, Reassignment, TopicPartition};
 use crate::cluster::{BrokerId, Cluster, Presence};
@@ -12,6 +13,8 @@ use crate::cluster_file::{PartitionEntry, TopicEntry, check_scale};
 use crate::input::Problem;
 use crate::kafka_io::capture::pattern;
 use crate::scenario::{Action, Elect, Execution};
+
+const LEGAL: &str = "ASCII alphanumerics, '.', '_' and '-'";
 
 /// The replicas of each partition in turn.
 type Lists = Vec<Vec<BrokerId>>;
@@ -131,7 +134,7 @@ impl Answer<'_> {
             return Ok(());
         }
         self.check_name(&create.name)?;
-        self.check_changes(&create.changes, Scope::Topic)?;
+        self.check_changes(&create.changes, Scope::Topic, None).map_err(Rejection::bare)?;
         match &create.lists {
             Some(lists) => self.check_lists(lists)?,
             None => self.check_shape(create)?,
@@ -150,16 +153,21 @@ impl Answer<'_> {
                 refuse(format!("Topic '{name}' already exists."), format!("topic {name} exists"), "choose another name")
             }
             Some(other) => refuse(
-                format!("Topic '{name}' collides with existing topic: {other}"),
+                format!(
+                    "Topic '{name}' collides with existing topic{}: {other}",
+                    if self.dialect.kraft { "" } else { "s" }
+                ),
                 format!("{name} and {other} would have the same metrics"),
                 "choose another name",
             ),
             None if pattern!(r"^[A-Za-z0-9._-]{1,249}$").is_match(name) && name != "." && name != ".." => Ok(()),
             None => refuse(
-                format!(
-                    "Topic name is invalid: '{name}' contains one or more characters other than ASCII alphanumerics, \
-                     '.', '_' and '-'"
-                ),
+                match self.dialect.calls_topic_name_illegal {
+                    true => format!("Topic name \"{name}\" is illegal, it contains a character other than {LEGAL}"),
+                    false => {
+                        format!("Topic name is invalid: '{name}' contains one or more characters other than {LEGAL}")
+                    }
+                },
                 format!("`{name}` is not a topic name"),
                 "use 1 to 249 letters, digits, dots, underscores and hyphens",
             ),
@@ -175,9 +183,11 @@ impl Answer<'_> {
         }
         let (count, factor) = create.shape(self.cluster);
         if count == 0 || factor == 0 {
-            let printed = match count {
-                0 => "The partitions must be greater than 0",
-                _ => "The replication factor must be between 1 and 32767 inclusive",
+            let printed = match (count, self.through_zookeeper) {
+                (0, true) => "Number of partitions must be larger than 0.",
+                (0, false) => "The partitions must be greater than 0",
+                (_, true) => "Replication factor must be larger than 0.",
+                (_, false) => "The replication factor must be between 1 and 32767 inclusive",
             };
             return refuse(printed.into(), "a topic needs a partition and a replica".into(), "give 1 or more");
         }
@@ -190,19 +200,16 @@ impl Answer<'_> {
             .map_err(|problem| Refused::new("Excessively large number of partitions per request.", problem))?;
         let counts = |presence| presence == Presence::Up || self.dialect.kraft && presence == Presence::Down;
         let brokers = self.cluster.brokers.iter().filter(|broker| counts(broker.presence)).count();
-        let cordons =
-            if self.dialect.knows_cordons { " or some brokers have all their log directories cordoned" } else { "" };
-        let printed = match self.dialect.kraft {
-            true if self.live_brokers().is_empty() => {
-                format!("Unable to replicate the partition {factor} time(s): All brokers are currently fenced.")
-            }
-            _ if factor <= brokers => return Ok(()),
-            true => format!(
-                "Unable to replicate the partition {factor} time(s): The target replication factor of {factor} cannot \
-                 be reached because only {brokers} broker(s) are registered{cordons}."
-            ),
-            false => format!("Replication factor: {factor} larger than available brokers: {brokers}."),
+        let (kraft, none_runs) = (self.dialect.kraft, self.live_brokers().is_empty());
+        if factor <= brokers && !none_runs {
+            return Ok(());
+        }
+        let why = if kraft && none_runs {
+            "All brokers are currently fenced.".into()
+        } else {
+            self.dialect.too_few_brokers(kraft, factor, brokers)
         };
+        let printed = if kraft { format!("Unable to replicate the partition {factor} time(s): {why}") } else { why };
         let cause = format!("each of the {factor} replicas needs a broker of its own");
         refuse(printed, cause, "lower the replication factor, or start more brokers")
     }
@@ -230,7 +237,7 @@ impl Answer<'_> {
         if !alter.changes.is_empty() {
             self.line("WARNING: Altering topic configuration from this script has been deprecated and may be removed in future releases.");
             self.line("         Going forward, please use kafka-configs.sh for this functionality");
-            self.check_changes(&alter.changes, Scope::Topic)?;
+            self.check_changes(&alter.changes, Scope::Topic, None).map_err(Rejection::bare)?;
             self.line(format!("Updated config for topic {name}."));
             self.act(alter.changes.action(Some(name), None));
         }

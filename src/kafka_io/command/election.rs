@@ -106,7 +106,15 @@ impl Answer<'_> {
                 name(one)
             ));
         }
-        Err(Refused::new(format!("{} {adjective}replica(s) could not be elected", results.failed.len()), problem))
+        let uncaught = if request.by_forerunner {
+            "Exception in thread \"main\" kafka.common.AdminCommandFailedException: "
+        } else {
+            ""
+        };
+        Err(Refused::new(
+            format!("{uncaught}{} {adjective}replica(s) could not be elected", results.failed.len()),
+            problem,
+        ))
     }
 
     fn try_elections(&self, asked: &[TopicPartition], kind: ElectionKind) -> Results {
@@ -124,6 +132,11 @@ impl Answer<'_> {
                     results.not_needed.push(one);
                     continue;
                 }
+                Ok(Err(Refusal::PreferredLeaderNotAvailable)) if !self.dialect.kraft => format!(
+                    "PreferredLeaderNotAvailableException: Failed to elect leader for partition {} under strategy \
+                     PreferredReplicaPartitionLeaderElectionStrategy",
+                    name(&one)
+                ),
                 Ok(Err(Refusal::PreferredLeaderNotAvailable)) => {
                     "PreferredLeaderNotAvailableException: The preferred leader was not available.".into()
                 }

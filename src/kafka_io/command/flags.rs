@@ -16,6 +16,8 @@ const WRAPPERS: &[&str] = &["sudo", "time", "env", "sh", "bash", "docker", "dock
 #[derive(Clone, Debug)]
 pub(super) struct Flags {
     pub tool: &'static Tool,
+    /// As they were given, with spaces between.
+    pub arguments: String,
     /// In the order given. A switch has an empty value.
     given: Vec<(&'static Flag, String)>,
 }
@@ -23,7 +25,7 @@ pub(super) struct Flags {
 impl Flags {
     pub fn parse(words: &[String]) -> Result<Self, Problem> {
         let (tool, arguments) = find_tool(words)?;
-        let mut flags = Self { tool, given: Vec::new() };
+        let mut flags = Self { tool, arguments: arguments.join(" "), given: Vec::new() };
         let mut arguments = arguments.iter().peekable();
         while let Some(word) = arguments.next() {
             let (flag, attached) = flags.recognise(word)?;

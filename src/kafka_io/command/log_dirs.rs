@@ -9,6 +9,8 @@ use super::flags::{Flags, items};
 use crate::cluster::{BrokerId, BrokerIndex, DirIndex};
 use crate::input::Problem;
 
+const QUERYING: &str = "Querying brokers for log directories information";
+
 /// An empty list means all.
 #[derive(Clone, Debug)]
 pub(super) struct Request {
@@ -28,11 +30,17 @@ impl Answer<'_> {
     pub(super) fn log_dirs(&mut self, request: &Request) -> Result<(), Refused> {
         let live = self.live_brokers();
         let find = |&id: &BrokerId| {
-            let printed = "ERROR: The given brokers do not exist from --broker-list:";
-            let refused = |problem| {
-                Refused::new(format!("{printed} {id}. Current existent brokers: {}", self.ids(&live)), problem)
+            let printed = match self.dialect.log_dirs_checks_brokers {
+                true => format!(
+                    "ERROR: The given brokers do not exist from --broker-list: {id}. Current existent brokers: {}",
+                    self.ids(&live)
+                ),
+                false => format!(
+                    "{QUERYING}\nException in thread \"main\" java.util.concurrent.ExecutionException: \
+                     org.apache.kafka.common.errors.TimeoutException: Timed out waiting for a node assignment."
+                ),
             };
-            self.live_broker(id).map_err(refused)
+            self.live_broker(id).map_err(|problem| Refused::new(printed, problem))
         };
         let named: BTreeSet<BrokerIndex> = request.brokers.iter().map(find).collect::<Result<_, _>>()?;
         let brokers = if named.is_empty() { live } else { Vec::from_iter(named) };
@@ -40,7 +48,7 @@ impl Answer<'_> {
         self.reply.notes.extend(unknown.map(|problem| format!("nothing is listed for the {}.", problem.cause)));
         let logs = self.logs(&request.topics);
         let listed = joined(brokers.iter().map(|&broker| self.broker_json(broker, &logs)), ",");
-        self.line("Querying brokers for log directories information");
+        self.line(QUERYING);
         self.line(format!("Received log directory information from brokers {}", self.ids(&brokers)));
         self.line(match self.dialect.log_dirs_in_hash_order {
             true => format!(r#"{{"brokers":[{listed}],"version":1}}"#),

@@ -15,6 +15,7 @@ mod flags;
 mod log_dirs;
 mod plan_faults;
 mod reassign;
+mod rejections;
 mod repair;
 pub(crate) mod syntax;
 #[cfg(test)]
@@ -23,12 +24,17 @@ pub(crate) mod tools;
 mod topics;
 mod verify;
 
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
 pub(crate) use answer::{Live, ReplicaLog, Reply};
 
 use crate::input::{InputError, Problem, Source};
 use crate::scenario::Action;
 use answer::Answer;
 use flags::Flags;
+use plan_faults::PlanFault;
 use tools::ToolKind;
 
 /// One command line, checked, with the files that it names read.
@@ -36,6 +42,9 @@ use tools::ToolKind;
 pub(crate) struct Command {
     flags: Flags,
     request: Request,
+    line: String,
+    /// The text that each of its files had.
+    files: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug)]
@@ -54,8 +63,8 @@ pub(crate) enum Mistake {
     InLine(Problem),
     InFile {
         error: InputError,
-        /// What the tool of a recent release prints for this fault, where that is known.
-        printed: Option<String>,
+        /// The fault as Kafka's tool names it, where that is known.
+        fault: Option<PlanFault>,
     },
 }
 
@@ -67,7 +76,7 @@ impl From<Problem> for Mistake {
 
 impl From<InputError> for Mistake {
     fn from(error: InputError) -> Self {
-        Self::InFile { error, printed: None }
+        Self::InFile { error, fault: None }
     }
 }
 
@@ -82,6 +91,9 @@ impl Command {
 
     pub fn from_words(words: &[String], read: ReadFile) -> Result<Self, Mistake> {
         let flags = Flags::parse(words).map_err(|problem| repair::improve(words, problem))?;
+        let mut files = BTreeMap::new();
+        let read =
+            &mut |name: &str| read(name).inspect(|source| _ = files.insert(name.to_owned(), source.text.clone()));
         let request = match flags.tool.kind {
             _ if flags.has("help") => Request::Help,
             ToolKind::Topics => Request::Topics(topics::parse(&flags)?),
@@ -90,7 +102,15 @@ impl Command {
             ToolKind::Configs => Request::Configs(configs::parse(&flags)?),
             ToolKind::LogDirs => Request::LogDirs(log_dirs::parse(&flags)?),
         };
-        Ok(Self { flags, request })
+        Ok(Self { flags, request, line: syntax::join(words), files })
+    }
+
+    /// The value of a step's `command` that gives this one again, with no file on disk.
+    pub fn to_json(&self) -> Value {
+        let embed =
+            |(name, text): (&String, &String)| (name.clone(), serde_json::from_str(text).unwrap_or(json!(text)));
+        let files: BTreeMap<String, Value> = self.files.iter().map(embed).collect();
+        if files.is_empty() { json!(self.line) } else { json!({"line": self.line, "files": files}) }
     }
 
     /// What the tool would print and do, were it run against `live` now.

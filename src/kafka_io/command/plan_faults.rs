@@ -4,7 +4,30 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
+use super::Reply;
 use super::answer::joined;
+use super::dialect::Dialect;
+use crate::cluster::release::Release;
+
+const EMPTY: &str = "Partition reassignment list cannot be empty";
+
+#[derive(Debug)]
+pub(crate) struct PlanFault(String);
+
+impl PlanFault {
+    /// `None` if the tool would end with a message of its JSON library, or find no fault.
+    pub(super) fn of(text: &str) -> Option<Self> {
+        in_kafkas_words(text).map(Self)
+    }
+
+    pub fn reply(&self, release: Release) -> Reply {
+        let dialect = Dialect::of(release);
+        let words =
+            if dialect.old_reassign && self.0 == EMPTY { "Partition reassignment data file is empty" } else { &self.0 };
+        let (line, status) = dialect.reassign_failure(words);
+        Reply { printed: line + "\n", status, ..Reply::default() }
+    }
+}
 
 #[derive(Deserialize)]
 struct File {
@@ -21,14 +44,13 @@ struct Entry {
     log_dirs: Option<Vec<String>>,
 }
 
-/// `None` if the tool would end with a message of its JSON library, or find no fault.
-pub(super) fn in_kafkas_words(text: &str) -> Option<String> {
+fn in_kafkas_words(text: &str) -> Option<String> {
     let file: File = serde_json::from_str(text).ok()?;
     if let Some(version) = file.version.filter(|&version| version != 1) {
         return Some(format!("Not supported version field value {version}"));
     }
     if file.partitions.is_empty() {
-        return Some("Partition reassignment list cannot be empty".into());
+        return Some(EMPTY.into());
     }
     let mut seen = BTreeSet::new();
     file.partitions.iter().find_map(|Entry { topic, partition, replicas, log_dirs }| {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::answer::{Answer, Refused, joined};
 use super::execute::Execute;
 use super::flags::Flags;
-use super::{Mistake, ReadFile, plan_faults};
+use super::{Mistake, PlanFault, ReadFile};
 use crate::balance;
 use crate::cluster::BrokerId;
 use crate::cluster::plan::{Plan, Reassignment};
@@ -43,10 +43,8 @@ pub(super) fn parse(flags: &Flags, read: ReadFile) -> Result<Request, Mistake> {
         }));
     }
     let source = read(flags.required("reassignment-json-file")?)?;
-    let plan = read_plan(&source, |plan| Ok(Arc::new(plan))).map_err(|error| Mistake::InFile {
-        error,
-        printed: plan_faults::in_kafkas_words(&source.text).map(|words| format!("Error: {words}\n")),
-    })?;
+    let plan = read_plan(&source, |plan| Ok(Arc::new(plan)))
+        .map_err(|error| Mistake::InFile { error, fault: PlanFault::of(&source.text) })?;
     let preserve_throttles = flags.has("preserve-throttles");
     Ok(match (flags.has("verify"), flags.has("cancel")) {
         (true, _) => Request::Verify { plan, preserve_throttles },
@@ -72,7 +70,7 @@ impl Answer<'_> {
             Request::List => self.list_moves(),
             Request::Generate(generate) => self.generate(generate)?,
             Request::Execute(execute) => self.execute(execute)?,
-            Request::Verify { plan, preserve_throttles } => self.verify(plan, *preserve_throttles),
+            Request::Verify { plan, preserve_throttles } => self.verify(plan, *preserve_throttles)?,
             Request::Cancel { plan, preserve_throttles } => self.cancel(plan, *preserve_throttles)?,
         }
         Ok(())
@@ -80,8 +78,8 @@ impl Answer<'_> {
 
     /// An exception that ends the tool.
     pub(super) fn exception(&self, message: &str, problem: Problem) -> Refused {
-        let opening = if self.dialect.old_reassign { "Partitions reassignment failed due to" } else { "Error:" };
-        Refused::new(format!("{opening} {message}"), problem)
+        let (printed, status) = self.dialect.reassign_failure(message);
+        Refused { printed, status, problem }
     }
 
     fn list_moves(&mut self) {
@@ -101,30 +99,41 @@ impl Answer<'_> {
         }
     }
 
-    fn generate(&mut self, generate: &Generate) -> Result<(), Refused> {
-        let (cluster, mut seen) = (self.cluster, BTreeSet::new());
+    /// What the tool asks its placer for. It passes over brokers that are not live without a word.
+    fn placement_request(&mut self, generate: &Generate) -> Result<balance::Request, Refused> {
+        let (cluster, old, mut seen) = (self.cluster, self.dialect.old_reassign, BTreeSet::new());
         if let Some(twice) = generate.brokers.iter().find(|&&id| !seen.insert(id)) {
             let problem = Problem::new(format!("broker {twice} is listed twice"), "list each broker once");
-            return Err(self.exception(&format!("Broker list contains duplicate entries: [{twice}]"), problem));
+            let entries = if old { twice.to_string() } else { format!("[{twice}]") };
+            return Err(self.exception(&format!("Broker list contains duplicate entries: {entries}"), problem));
         }
+        let mut topics = Vec::new();
         for name in &generate.topics {
-            cluster.find_topic(name).map_err(|problem| self.exception(&unknown_topic(name), problem))?;
+            match cluster.find_topic(name) {
+                Ok(_) => topics.push(name.clone()),
+                Err(problem) if old => self.reply.refusal = Some(problem),
+                Err(problem) => return Err(self.exception(&unknown_topic(name), problem)),
+            }
         }
         let (live, dropped): (Vec<BrokerId>, Vec<BrokerId>) =
             seen.iter().partition(|&&id| self.live_broker(id).is_ok());
         if !dropped.is_empty() {
-            self.reply.notes.push(format!(
-                "like the real tool, this leaves out brokers that are not running: {}.",
-                joined(dropped, ", ")
-            ));
+            let dropped = joined(dropped, ", ");
+            self.reply
+                .notes
+                .push(format!("like the real tool, this leaves out brokers that are not running: {dropped}."));
         }
-        let request = balance::Request {
-            topics: Some(generate.topics.clone()),
+        Ok(balance::Request {
+            topics: Some(topics),
             broker_list: Some(live),
             disable_rack_aware: generate.disable_rack_aware,
             seed: self.live.seed(),
             ..balance::Request::default()
-        };
+        })
+    }
+
+    fn generate(&mut self, generate: &Generate) -> Result<(), Refused> {
+        let (cluster, request) = (self.cluster, self.placement_request(generate)?);
         let policy = balance::policy("kafka-generate").expect("it is a built-in policy");
         let changes = policy.plan(cluster, &request).map_err(|refusal| {
             self.exception(&self.why_no_proposal(&request), Problem::new(refusal.cause(), refusal.remedy()))
@@ -149,7 +158,7 @@ impl Answer<'_> {
         let partitions = self.partitions_of(request.topics.iter().flatten());
         let factor = partitions.iter().map(|&index| cluster.partition(index).state.target().len()).max().unwrap_or(0);
         if factor > brokers {
-            return format!("Replication factor: {factor} larger than available brokers: {brokers}.");
+            return self.dialect.too_few_brokers(self.dialect.generates_stripes, factor, brokers);
         }
         "Not all brokers have rack information. Add --disable-rack-aware in command line to make replica assignment \
          without rack information."

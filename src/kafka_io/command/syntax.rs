@@ -214,7 +214,7 @@ pub(super) fn sole_command(line: &str) -> Result<Vec<String>, Problem> {
 }
 
 /// A line that reads back as `words`.
-pub(crate) fn join(words: &[String]) -> String {
+pub(super) fn join(words: &[String]) -> String {
     let quoted = |word: &String| match pattern!(r"^[\w./:,=@%+-]+$").is_match(word) {
         true => word.clone(),
         false => format!("'{}'", word.replace('\'', r"'\''")),

@@ -113,6 +113,9 @@ impl Answer<'_> {
         let done = match request {
             Request::List(topics) => {
                 topics.matches(self.cluster).for_each(|name| self.line(name));
+                if self.reply.printed.is_empty() && !self.through_zookeeper {
+                    self.line("");
+                }
                 Ok(())
             }
             Request::Describe { topics, filters, with_overrides } => self
@@ -128,7 +131,7 @@ impl Answer<'_> {
         })
     }
 
-    fn existing(&self, selection: &Selection) -> Result<Vec<u32>, Refused> {
+    fn existing(&mut self, selection: &Selection) -> Result<Vec<u32>, Refused> {
         let topics: Vec<u32> = selection.matches(self.cluster).map(|name| self.cluster.topic_index[name]).collect();
         match (&selection.id, &selection.pattern) {
             _ if !topics.is_empty() || selection.if_exists => Ok(topics),
@@ -138,7 +141,10 @@ impl Answer<'_> {
             )),
             (None, Some((name, _))) => match self.cluster.find_topic(name) {
                 Ok(_) => Ok(topics),
-                Err(problem) if self.dialect.old_create => Err(Refused::new("Topics in [] does not exist", problem)),
+                Err(problem) if self.dialect.old_create && !self.through_zookeeper => {
+                    self.reply.refusal = Some(problem);
+                    Ok(topics)
+                }
                 Err(problem) => Err(Refused::new(format!("Topic '{name}' does not exist as expected"), problem)),
             },
             (None, None) => Ok(topics),

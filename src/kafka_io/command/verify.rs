@@ -21,7 +21,7 @@ enum Progress {
 }
 
 impl Answer<'_> {
-    pub(super) fn verify(&mut self, plan: &Plan, preserve_throttles: bool) {
+    pub(super) fn verify(&mut self, plan: &Plan, preserve_throttles: bool) -> Result<(), Refused> {
         let old = self.dialect.old_reassign;
         self.line(if old { "Status of partition reassignment: " } else { "Status of partition reassignment:" });
         let mut all_complete = true;
@@ -40,17 +40,32 @@ impl Answer<'_> {
             self.line("");
         }
         let moving = self.live.is_moving_replicas();
-        let known = self.known_part(plan);
-        if preserve_throttles || known.partitions.is_empty() || !moving && old && !all_complete {
-            return;
+        if preserve_throttles || !moving && old && !all_complete {
+            return Ok(());
         }
+        self.act(self.clearing(plan, moving));
         match (moving, old) {
-            (true, _) => {}
+            (false, false) => return self.announce_clearing(plan),
             (false, true) if self.is_throttled(plan) => self.line("Throttle was removed."),
-            (false, true) => {}
-            (false, false) => self.announce_clearing(plan),
+            _ => {}
         }
-        self.act(Action::Verify { plan: Some(known), preserve_throttles });
+        Ok(())
+    }
+
+    /// The lists are cleared by topic, so any of its partitions can stand for a topic. With none
+    /// that exists only the brokers' rates go, as when nothing is cancelled.
+    fn clearing(&self, plan: &Plan, moving: bool) -> Action {
+        let cluster = self.cluster;
+        let names: BTreeSet<&String> = plan.partitions.iter().map(|entry| &entry.topic).collect();
+        let stand_in = |name: &String| {
+            let first = cluster.topics[*cluster.topic_index.get(name)? as usize].partitions[0];
+            Some(Reassignment::new(name, cluster.partition(first).number, Vec::new()))
+        };
+        let plan = Arc::new(Plan::new(names.into_iter().filter_map(stand_in).collect()));
+        match plan.partitions.is_empty() && !moving && !self.dialect.old_reassign {
+            true => Action::Cancel { plan: Some(plan), preserve_throttles: false },
+            false => Action::Verify { plan: Some(plan), preserve_throttles: false },
+        }
     }
 
     fn report_progress(&mut self, kind: &str, name: &str, progress: Progress) {
@@ -117,7 +132,7 @@ impl Answer<'_> {
         configs.any(|config| keys.iter().any(|key| config.get(key).is_some()))
     }
 
-    fn announce_clearing(&mut self, plan: &Plan) {
+    fn announce_clearing(&mut self, plan: &Plan) -> Result<(), Refused> {
         let named = plan.partitions.iter().flat_map(|entry| entry.replicas.iter().copied());
         let brokers: BTreeSet<BrokerId> = named.chain(self.cluster.ids(&self.live_brokers())).collect();
         let topics: BTreeSet<&String> = plan.partitions.iter().map(|entry| &entry.topic).collect();
@@ -127,6 +142,13 @@ impl Answer<'_> {
             joined(&brokers, ",")
         ));
         self.line(format!("Clearing topic-level throttles on topic{} {}", plural(topics.len()), joined(&topics, ",")));
+        for name in topics {
+            let message = format!(
+                "org.apache.kafka.common.errors.UnknownTopicOrPartitionException: The topic '{name}' does not exist."
+            );
+            self.cluster.find_topic(name).map_err(|problem| self.exception(&message, problem))?;
+        }
+        Ok(())
     }
 
     /// The tool passes over partitions that do not exist.
@@ -160,10 +182,7 @@ impl Answer<'_> {
             // The real tool ends no line here.
             self.print("None of the specified partition moves are active.");
         }
-        if !preserve_throttles {
-            self.announce_clearing(plan);
-        }
-        Ok(())
+        if preserve_throttles { Ok(()) } else { self.announce_clearing(plan) }
     }
 
     fn cannot_cancel(&self, refused: &[u32]) -> Refused {
