@@ -18,9 +18,10 @@ const scrub = place => {
 const chip = box => box.querySelector("[data-partition='t-0']");
 const role = box => chip(box).className.replace("replica", "").trim();
 const note = box => (role(box) === "none" ? "" : chip(box).lastChild.textContent);
+const state = box => box.querySelector(".state").textContent;
 const look = () => ({
   clock: one("#clock").value,
-  brokers: all("[data-broker]").map(box => `${box.querySelector(".state").textContent}: ${role(box)} ${note(box)}`.replace(/\s+/g, " ").trim()),
+  brokers: all("[data-broker]").map(box => [`${state(box)}:`, role(box), note(box)].filter(Boolean).join(" ")),
   arrows: all("[data-flow]").map(arrow => `${arrow.dataset.flow} ${arrow.querySelector("text").textContent}`),
   row: one("#listing").textContent.split("\n")[1].split("\t").slice(3).join(" "),
   told: all("#lines .now span").map(line => line.textContent).pop() ?? null,
@@ -61,16 +62,18 @@ fn each_step_shows_the_brokers_arrows_listing_and_narration_of_its_instant() {
         return seen;"##;
     let start = json!({"clock": "0.0s", "brokers": ["leads 1: leader ★", "leads 0:", "leads 0: none"], "arrows": [],
                        "row": "Leader: 1 Replicas: 1,2 Isr: 1,2", "told": null});
-    let stopped = json!({"clock": "10.0s", "brokers": ["down: behind ★", "leads 1: leader", "leads 0: none"], "arrows": [],
-                         "row": "Leader: 2 Replicas: 1,2 Isr: 2",
+    let stopped = json!({"clock": "10.0s", "brokers": ["down: behind ★", "leads 1: leader", "leads 0: none"],
+                         "arrows": [], "row": "Leader: 2 Replicas: 1,2 Isr: 2",
                          "told": "broker 2 leads t-0: it is the first replica in [1,2] that is alive and in sync"});
     let back = json!({"clock": "20.0s", "brokers": ["leads 0: ★", "leads 1: leader", "leads 0: none"], "arrows": [],
                       "row": "Leader: 2 Replicas: 1,2 Isr: 2,1",
                       "told": "broker 1 joins the ISR of t-0, now [2,1]: it has caught up. It is the preferred leader, \
                                but only an election hands leadership back"});
-    let moving = json!({"clock": "30.0s", "brokers": ["leads 0:", "leads 1: leader removing", "leads 0: behind adding 0%★"],
+    let moving = json!({"clock": "30.0s",
+                        "brokers": ["leads 0:", "leads 1: leader removing", "leads 0: behind adding 0%★"],
                         "arrows": ["2>3 10 MB/s"], "row": "Leader: 2 Replicas: 3,1,2 Isr: 2,1",
-                        "told": "broker 3 copies t-0 from broker 2 at 10 MB/s: the limit is broker 2's outgoing network of 10 MB/s"});
+                        "told": "broker 3 copies t-0 from broker 2 at 10 MB/s: the limit is broker 2's \
+                         outgoing network of 10 MB/s"});
     let moved = json!({"clock": "40.0s", "brokers": ["leads 0:", "leads 0: none", "leads 1: leader ★"], "arrows": [],
                        "row": "Leader: 3 Replicas: 3,1 Isr: 1,3", "told": "step 3 ends, after 10s"});
     let seen = play(&scenario("A move"), 1300, script).value;
@@ -105,9 +108,10 @@ fn names_stay_text_and_a_phone_needs_no_sideways_scrolling() {
     let name = "</script><img src=x onerror=console.log(1)><!--";
     let script = r#"
         const page = document.documentElement;
-        return [one("h1").textContent, one("h3").textContent, all("img").length, page.scrollWidth - page.clientWidth];"#;
+        const overflow = page.scrollWidth - page.clientWidth;
+        return [one("h1").textContent, one(".rack").textContent, all("img").length, overflow];"#;
     let visit = play(&scenario(name), 360, script);
-    assert_eq!(visit.value, json!([name, format!("Broker 1 ({name})"), 0, 0]));
+    assert_eq!(visit.value, json!([name, format!("rack {name}"), 0, 0]));
     assert!(visit.dom.contains("step 1: stop broker 1 (&lt;/script&gt;"));
 }
 
@@ -117,7 +121,9 @@ fn a_large_run_says_what_it_leaves_out_and_an_empty_one_still_shows() {
     let topics = json!([{"name": "t", "partition_count": 200, "replication_factor": 3, "size": "1 GB"}]);
     let large =
         json!({"cluster": {"brokers": {"count": 8}, "topics": topics}, "steps": [{"decommission": {"brokers": [8]}}]});
-    let script = r##"press("End"); return [all("[data-broker='8'] .replica:not(.none)").length, one(".omitted")?.textContent.slice(0, 31)];"##;
+    let script = r##"
+        press("End");
+        return [all("[data-broker='8'] .replica:not(.none)").length, one(".omitted")?.textContent.slice(0, 31)];"##;
     assert_eq!(play(&large, 1300, script).value, json!([0, "This shows 24 of 200 partitions"]));
     let empty = json!({"cluster": {"brokers": {"count": 2}}});
     let script = r##"press("ArrowRight"); press(" "); return [all(".broker.running").length, one("#clock").value];"##;

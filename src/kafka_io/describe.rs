@@ -38,7 +38,8 @@ impl<'a> Listing<'a> {
         let factor = topic.partitions.first().map_or(0, |&first| self.replication_factor(first));
         let configs = self.configs(topic);
         format!(
-            "Topic:{space}{name}{id}\tPartitionCount:{space}{count}\tReplicationFactor:{space}{factor}\tConfigs:{space}{configs}\n"
+            "Topic:{space}{name}{id}\tPartitionCount:{space}{count}\
+             \tReplicationFactor:{space}{factor}\tConfigs:{space}{configs}\n"
         )
     }
 

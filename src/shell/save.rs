@@ -12,10 +12,12 @@ impl Session<'_> {
         let [name] = call.arguments else { return Err(call.misuse().into()) };
         let (now, world) = (self.world.now(), &self.world);
         // A run ends with its last step or change, so one more step carries it to the present.
-        let last = json!({"at": now, "command": "kafka-topics.sh --describe --under-replicated-partitions", "note": "the session ends"});
+        let look = "kafka-topics.sh --describe --under-replicated-partitions";
+        let last = json!({"at": now, "command": look, "note": "the session ends"});
         let steps: Vec<String> = world.written.iter().chain([&last]).map(|step| format!("    {step}")).collect();
         let text = format!(
-            "{{\n  \"version\": 1,\n  \"name\": \"A session of brokersim shell\",\n  \"cluster\": {},\n  \"steps\": [\n{}\n  ],\n  \"until\": {}\n}}\n",
+            "{{\n  \"version\": 1,\n  \"name\": \"A session of brokersim shell\",\n  \"cluster\": {},\n  \
+             \"steps\": [\n{}\n  ],\n  \"until\": {}\n}}\n",
             self.setup.cluster_file.trim().replace('\n', "\n  "),
             steps.join(",\n"),
             json!(now)

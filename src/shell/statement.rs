@@ -52,7 +52,12 @@ enum State {
 /// The command after a prompt such as `$ `, `> ` or `root@kafka-0:/opt# `, if `line` has one.
 fn after_prompt(line: &str) -> Option<&str> {
     let prompt = pattern!(
-        r"^\s*(?:(?:\[[^\]]*\]|[\w.-]+@[\w.-]+(?:[: ][^\s$#%]*)? ?|(?:ba|z)?sh-[\d.]+)[$#%] ?|(?:~\S* ?)?[$%>❯] +|brokersim [\w .]+> |\$(?:kafka-))"
+        r"(?x) ^\s* (?:
+            (?: \[[^\]]*\] | [\w.-]+@[\w.-]+ (?:[:\ ][^\s$\#%]*)? \ ? | (?:ba|z)?sh-[\d.]+ ) [$\#%] \ ?
+          | (?: ~\S* \ ? )? [$%>❯] \ +
+          | brokersim\ [\w\ .]+>\x20
+          | \$kafka-
+        )"
     );
     prompt.find(line).map(|found| &line[found.as_str().trim_end_matches("kafka-").len()..])
 }

@@ -54,11 +54,15 @@ const OWN: &[Verb] = verbs! {
     "why" "TOPIC-PARTITION" "why this broker leads, why this copy is slow, and what comes next" => why,
     "stop" "ID..." "shut brokers down in order" => |session, call| session.operate(&call),
     "crash" "ID..." "kill brokers" => |session, call| session.operate(&call),
-    "start" "ID... [--wipe] [--startup TIME]" "start brokers, with empty disks or after a delay" => |session, call| session.operate(&call),
-    "sleep" "TIME" "let time pass: 90, 5m or 2h. Nothing else moves the clock but wait" => |session, call| session.sleep(&call),
-    "wait" "[in_sync|reassigned]" "let time pass until that holds, or until all has settled" => |session, call| session.wait(&call),
+    "start" "ID... [--wipe] [--startup TIME]" "start brokers, with empty disks or after a delay"
+        => |session, call| session.operate(&call),
+    "sleep" "TIME" "let time pass: 90, 5m or 2h. Nothing else moves the clock but wait"
+        => |session, call| session.sleep(&call),
+    "wait" "[in_sync|reassigned]" "let time pass until that holds, or until all has settled"
+        => |session, call| session.wait(&call),
     "configure" "KEY=VALUE..." "change server.properties on every broker, with no restart" => configure,
-    "save" "FILE" "write the session as a scenario for `brokersim run` and `explain`" => |session, call| session.save(&call),
+    "save" "FILE" "write the session as a scenario for `brokersim run` and `explain`"
+        => |session, call| session.save(&call),
     "reset" "" "start again from time 0" => reset,
     "help" "[TOOL]" "this list, or a tool's flags" => help,
     "exit" "" "leave" => exit,

@@ -5,14 +5,16 @@ use serde_json::{Value, json};
 use super::{Desk, cluster, plan};
 
 fn desk(kafka: &str, steps: Value) -> Desk {
-    let scenario = json!({"cluster": cluster(kafka, &[&[1, 2], &[2, 3]]), "steps": steps, "config": {"auto.leader.rebalance.enable": true}});
+    let scenario = json!({"cluster": cluster(kafka, &[&[1, 2], &[2, 3]]), "steps": steps,
+                          "config": {"auto.leader.rebalance.enable": true}});
     Desk::new().file("scenario.json", scenario)
 }
 
 #[test]
 fn each_change_is_told_with_its_rule() {
     let steps = json!([{"at": 10, "crash": {"broker": 2}}, {"after": 20, "start": {"broker": 2}},
-                       {"at": 400, "reassign": {"plan": plan(&[&[4, 1]]), "throttle": "1 MB/s"}}, {"after": 1, "command": "kafka-topics.sh --list"}]);
+                       {"at": 400, "reassign": {"plan": plan(&[&[4, 1]]), "throttle": "1 MB/s"}},
+                       {"after": 1, "command": "kafka-topics.sh --list"}]);
     desk("2.3", steps).run(&["explain", "scenario.json"]).exits(0).prints(&[
         "10s step 1: crash broker 2 broker 2 dies: it keeps its leaders and ISR seats until its session expires, in 6s",
         "16s broker 2 is given up by the controller",

@@ -76,7 +76,8 @@ fn shrinking_to_a_dead_replica_is_refused_and_keeps_the_live_one() {
 #[test]
 fn an_early_verify_clears_nothing_and_a_rate_alone_throttles_nothing() {
     let desk = Desk::with(&cluster("4.3", &[&[1, 2]]), &plan(&[&[1, 3]]));
-    let unlist = "kafka-configs.sh --alter --topic t --delete-config leader.replication.throttled.replicas,follower.replication.throttled.replicas";
+    let unlist = "kafka-configs.sh --alter --topic t --delete-config leader.replication.throttled.replicas,\
+                  follower.replication.throttled.replicas";
     let lines = [
         &with_plan("execute --throttle 1000000"),
         &with_plan("verify"),

@@ -26,7 +26,8 @@ fn each_solution_meets_its_goals_and_waiting_does_not() {
 #[test]
 fn the_tempting_mistakes_fail_for_their_own_reasons() {
     let changed = |lesson, from, to| solution(lesson).replace(from, to);
-    let generated = "start 4\nkafka-reassign-partitions.sh --generate --topics-to-move-json-file topics.json --broker-list 1,2,3,4 > p\n\
+    let generated = "start 4\nkafka-reassign-partitions.sh --generate --topics-to-move-json-file \
+     topics.json --broker-list 1,2,3,4 > p\n\
                      kafka-reassign-partitions.sh --execute --reassignment-json-file p; wait";
     for (lesson, script, reason) in [
         ("1", "stop 2".into(), "broker 1 leads orders-0"),

@@ -21,8 +21,10 @@ fn codes(result: &Value) -> Vec<&str> {
 fn commands_give_the_same_result_as_the_steps_that_they_stand_for() {
     let (stop, start) = (json!({"stop": {"broker": 2}}), json!({"start": {"broker": 2}}));
     let elect = "kafka-leader-election.sh --election-type preferred --all-topic-partitions";
-    let commands = json!([{"command": with_plan("execute --throttle 1000000")}, {"command": with_plan("verify")}, stop, start, {"command": elect}]);
-    let plain = json!([{"reassign": {"plan": "plan.json", "throttle": 1e6}}, {"verify": {}}, stop, start, {"elect": {"type": "preferred"}}]);
+    let commands = json!([{"command": with_plan("execute --throttle 1000000")}, {"command": with_plan("verify")},
+                          stop, start, {"command": elect}]);
+    let plain = json!([{"reassign": {"plan": "plan.json", "throttle": 1e6}}, {"verify": {}},
+                       stop, start, {"elect": {"type": "preferred"}}]);
     let (commands, plain) = (run("4.3", commands).json(), run("4.3", plain).json());
     assert!(commands["end_s"].as_f64() > Some(90.0));
     for key in ["end_s", "totals", "brokers", "leader_skew"] {
@@ -53,7 +55,8 @@ fn a_refusal_and_a_missing_tool_are_findings() {
 fn later_steps_may_name_a_topic_that_a_command_creates() {
     let plan = json!({"partitions": [{"topic": "new", "partition": 1, "replicas": [4]}]});
     let steps = json!([{"command": "kafka-topics.sh --create --topic new --replica-assignment 1"},
-                       {"command": "kafka-topics.sh --alter --topic new --partitions 2"}, {"reassign": {"plan": plan}}]);
+                       {"command": "kafka-topics.sh --alter --topic new --partitions 2"},
+                       {"reassign": {"plan": plan}}]);
     assert_eq!(run("4.3", steps).json()["brokers"][3]["replicas"], 1);
 }
 

@@ -52,8 +52,16 @@ fn partitions_are_added_but_never_removed() {
         "PartitionCount: 4",
         "Partition: 3 Leader: 4 Replicas: 4,3",
     ]);
-    shell("kafka-topics.sh --zookeeper z --alter --topic test4 --partitions 4 --config retention.ms=1; kafka-topics --describe")
-        .prints(&["Updated config for topic test4.", "Adding partitions succeeded!", "Count:4", "Configs:retention.ms=1"]);
+    shell(
+        "kafka-topics.sh --zookeeper z --alter --topic test4 --partitions 4 --config retention.ms=1; \
+     kafka-topics --describe",
+    )
+    .prints(&[
+        "Updated config for topic test4.",
+        "Adding partitions succeeded!",
+        "Count:4",
+        "Configs:retention.ms=1",
+    ]);
 }
 
 #[test]
@@ -71,6 +79,13 @@ fn the_old_tool_only_changes_the_throttle_of_a_running_plan() {
         "was set to 90000000 B/s",
         "t-0 completed successfully Throttle was removed.",
     ]);
+}
+
+#[test]
+fn the_old_tool_starts_no_second_plan_and_that_is_said() {
+    let execute = with_plan("execute --throttle 200000");
+    let other = format!("echo '{}' > plan.json", plan(&[&[3, 2]]));
+    desk("2.3").shell(&[&execute, &other, &execute, DESCRIBE]).prints(&["Replicas: 4,2,1"]).says("nothing was started");
 }
 
 #[test]
@@ -146,7 +161,8 @@ fn brokers_refuse_settings_as_real_ones_do() {
 
 #[test]
 fn settings_are_listed_in_the_form_of_their_release() {
-    let script = "kafka-configs.sh --zookeeper z --entity-type topics --entity-name test4 --alter --add-config retention.ms=5\n\
+    let script = "kafka-configs.sh --zookeeper z --entity-type topics --entity-name test4 --alter \
+     --add-config retention.ms=5\n\
                   kafka-configs.sh --zookeeper z --entity-type topics --describe";
     assert_eq!(
         shell(script).stdout,

@@ -28,7 +28,8 @@ fn why_and_wait_name_the_throttle_that_stalls_a_move() {
     let desk = Desk::with(&busy("4.3", &[&[1, 2]]), &plan(&[&[1, 3]]));
     let run = desk.shell(&[&with_plan("execute --throttle 1500000"), "why t-0", "wait || echo stuck", "status"]);
     run.prints(&[
-        "The limit is broker 1's leader throttle of 1.5 MB/s. In-sync replication of the throttled partitions counts 1 MB/s",
+        "The limit is broker 1's leader throttle of 1.5 MB/s. In-sync replication of the throttled \
+         partitions counts 1 MB/s",
         "never ends",
         "This wait would never end.",
         "Raise the throttle above",

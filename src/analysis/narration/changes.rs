@@ -160,7 +160,8 @@ impl Telling<'_> {
             .leader
             .filter(|&leader| is_done && before.leader == Some(leader) && leader != after.preferred_leader())?;
         Some(format!(
-            "{} still leads {}, though {} is now preferred: a reassignment leaves a leader in place if it keeps its replica",
+            "{} still leads {}, though {} is now preferred: a reassignment leaves a leader in place if \
+             it keeps its replica",
             self.broker(leader),
             self.name,
             self.broker(after.preferred_leader())

@@ -14,9 +14,11 @@ use crate::engine::inspect::BrokerState;
 use crate::kafka_io::describe::Listing;
 use crate::units::{Rate, Time};
 
-/// What fits on a screen. The first partition is shown however many brokers it takes.
+/// What fits on a screen. A cluster of up to `WHOLE_CLUSTER` brokers is shown whole, and the first
+/// partition is shown however many brokers it takes.
 const MOST_PARTITIONS: usize = 24;
-const MOST_BROKERS: usize = 12;
+const MOST_BROKERS: usize = 8;
+const WHOLE_CLUSTER: usize = 12;
 const MOST_FRAMES: usize = 5000;
 
 /// Brokers, topics and partitions are named by their position in these lists.
@@ -121,7 +123,7 @@ fn update<T: Clone + PartialEq>(current: &mut BTreeMap<usize, T>, frame: &mut BT
 }
 
 impl Film {
-    /// Chooses what to show, those in `changed` first, and takes the frame before anything happens.
+    /// Chooses what to show, those that move or change first, and takes the frame before anything happens.
     pub(super) fn begin(
         run: &Run,
         start: &Simulation,
@@ -131,8 +133,13 @@ impl Film {
         let cluster = run.cluster();
         let mut wanted: Vec<PartitionIndex> =
             cluster.partition_indexes().filter(|&index| focus.includes(cluster, index)).collect();
-        wanted.sort_by_key(|index| !changed.contains_key(index));
-        let (mut partitions, mut brokers) = (Vec::new(), BTreeSet::new());
+        let stays = |index: PartitionIndex| {
+            let replicas = &cluster.partition(index).state.replicas;
+            start.cluster().partitions.get(index as usize).is_some_and(|first| first.state.replicas == *replicas)
+        };
+        wanted.sort_by_key(|&index| (stays(index), !changed.contains_key(&index)));
+        let whole = cluster.broker_indexes().filter(|_| cluster.brokers.len() <= WHOLE_CLUSTER);
+        let (mut partitions, mut brokers) = (Vec::new(), BTreeSet::from_iter(whole));
         for &index in &wanted {
             let states = [start.cluster(), cluster].into_iter().filter_map(|it| it.partitions.get(index as usize));
             let hosts =
@@ -146,7 +153,7 @@ impl Film {
                 break;
             }
         }
-        brokers.extend(cluster.broker_indexes().filter(|_| cluster.brokers.len() <= MOST_BROKERS));
+
         partitions.sort_by_key(|&index| (cluster.partition(index).topic, cluster.partition(index).number));
         let topic = |index| {
             partitions.partition_point(|&other| cluster.partition(other).topic < cluster.partition(index).topic)

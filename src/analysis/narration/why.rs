@@ -45,7 +45,8 @@ impl Narrator {
             (None, Some(leader)) => {
                 let leader = cluster.name_brokers(&[leader]);
                 sentence(&format!(
-                    "{leader} has led from the start. A leader stays until it leaves the ISR, or an election replaces it"
+                    "{leader} has led from the start. A leader stays until it leaves the ISR, or an \
+                     election replaces it"
                 ))
             }
             (None, None) => "It has had no leader from the start: no replica is both alive and in sync.".into(),

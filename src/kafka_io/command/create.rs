@@ -235,7 +235,10 @@ impl Answer<'_> {
     pub(super) fn alter(&mut self, topic: u32, alter: &Alter) -> Result<(), Refused> {
         let name = &self.cluster.topics[topic as usize].name;
         if !alter.changes.is_empty() {
-            self.line("WARNING: Altering topic configuration from this script has been deprecated and may be removed in future releases.");
+            self.line(
+                "WARNING: Altering topic configuration from this script has been deprecated and \
+             may be removed in future releases.",
+            );
             self.line("         Going forward, please use kafka-configs.sh for this functionality");
             self.check_changes(&alter.changes, Scope::Topic, None).map_err(Rejection::bare)?;
             self.line(format!("Updated config for topic {name}."));
@@ -243,7 +246,10 @@ impl Answer<'_> {
         }
         let Some(total) = alter.total else { return Ok(()) };
         if self.through_zookeeper {
-            self.line("WARNING: If partitions are increased for a topic that has a key, the partition logic or ordering of the messages will be affected");
+            self.line(
+                "WARNING: If partitions are increased for a topic that has a key, the partition \
+             logic or ordering of the messages will be affected",
+            );
         }
         let numbers = self.check_growth(topic, total)?;
         let placed = alter.lists.as_ref().map(|lists| self.place_by_hand(name, numbers, lists)).transpose()?;

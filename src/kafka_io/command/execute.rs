@@ -105,7 +105,10 @@ impl Answer<'_> {
             let index = cluster.find_partition(&entry.topic, entry.partition).map_err(|problem| {
                 let message = match cluster.topic_index.contains_key(&entry.topic) {
                     _ if old => format!("The proposed assignment contains non-existent partitions: ListBuffer({name})"),
-                    true => format!("org.apache.kafka.common.errors.UnknownTopicOrPartitionException: Unable to find partition: {name}"),
+                    true => format!(
+                        "org.apache.kafka.common.errors.UnknownTopicOrPartitionException: \
+                     Unable to find partition: {name}"
+                    ),
                     false => unknown_topic(&entry.topic),
                 };
                 self.exception(&message, problem)
@@ -131,22 +134,25 @@ impl Answer<'_> {
     /// Up to 2.5 this is how the throttle of a running plan is changed. The tool calls it a success.
     fn change_throttle_only(&mut self, execute: &Execute) {
         self.line("There is an existing assignment running.");
-        let Some(limit) = execute.throttle else {
-            let cause = format!("{} runs one plan at a time, and one is running", self.cluster.release);
-            self.reply.refusal =
-                Some(Problem::new(cause, "wait for it to end; the real tool exits with 0 all the same"));
-            return;
+        let is_under_way = |entry: &Reassignment| {
+            let target = |index| self.cluster.ids(&self.cluster.partition(index).state.target());
+            self.index_of(entry).is_some_and(|index| target(index) == entry.replicas)
         };
-        self.line(format!("The inter-broker throttle limit was set to {limit} B/s"));
-        self.reply.notes.push("only the throttle of the running plan has changed. Nothing new was started.".into());
-        self.act(Action::Throttle(Throttle::Fixed(rate(limit))));
+        if execute.throttle.is_none() || !execute.plan.partitions.iter().all(is_under_way) {
+            let cause = format!("{} runs one plan at a time, so nothing was started", self.cluster.release);
+            self.reply.refusal = Some(Problem::new(cause, "wait for the running one to end"));
+        }
+        if let Some(limit) = execute.throttle {
+            self.line(format!("The inter-broker throttle limit was set to {limit} B/s"));
+            self.act(Action::Throttle(Throttle::Fixed(rate(limit))));
+        }
     }
 
     fn announce_throttles(&mut self, execute: &Execute) {
         match self.dialect.old_reassign {
             true if execute.throttle.is_some() => self.line(
-                "Warning: You must run Verify periodically, until the reassignment completes, to ensure the throttle is \
-                 removed. You can also alter the throttle by rerunning the Execute command passing a new value.",
+                "Warning: You must run Verify periodically, until the reassignment completes, to ensure the throttle \
+                 is removed. You can also alter the throttle by rerunning the Execute command passing a new value.",
             ),
             false if execute.throttle.or(execute.log_dir_throttle).is_some() => self.line(
                 "Warning: You must run --verify periodically, until the reassignment completes, to ensure the throttle \

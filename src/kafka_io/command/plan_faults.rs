@@ -58,7 +58,8 @@ fn in_kafkas_words(text: &str) -> Option<String> {
         if let Some(dirs) = log_dirs.as_ref().filter(|dirs| dirs.len() != replicas.len()) {
             let dirs = joined(dirs, ", ");
             return Some(format!(
-                "Size of replicas list {replicas:?} is different from size of log dirs list [{dirs}] for partition {name}"
+                "Size of replicas list {replicas:?} is different from size of log dirs list [{dirs}] \
+                 for partition {name}"
             ));
         }
         if replicas.is_empty() {

@@ -58,8 +58,13 @@ pub(crate) fn html(result: &RunResult, film: &Film, command: &str) -> String {
                 style { @for style in STYLES { (PreEscaped(style)) } }
             }
             body {
-                header { p.kind { "brokersim · Player" } h1 { (title) } p { (printable(&result.verdict)) } (omissions(film)) }
-                noscript { p { "The player needs JavaScript. " code { "brokersim explain" } " prints the same story as text." } }
+                header {
+                    p.kind { "brokersim · Player" }
+                    h1 { (title) }
+                    p { (printable(&result.verdict)) }
+                    (omissions(film))
+                }
+                noscript { p { "This needs JavaScript. " code { "brokersim explain" } " prints the story as text." } }
                 (controls())
                 (stage())
                 (footer(result, command))
@@ -76,11 +81,13 @@ fn omissions(film: &Film) -> Markup {
     html! {
         @if shown < wanted {
             p.omitted {
-                "This shows " (shown) " of " (grouped(wanted)) " partitions, and the arrows carry only those. Choose others with "
-                code { "--partition" } "."
+                "This shows " (shown) " of " (grouped(wanted)) " partitions, and the arrows carry only those. "
+                "Choose others with " code { "--partition" } "."
             }
         }
-        @if let Some(time) = film.cut_at { p.omitted { "The player stops at " (time) ", since the run has too many changes. Choose fewer partitions." } }
+        @if let Some(time) = film.cut_at {
+            p.omitted { "The player stops at " (time) ", since the run has too many changes. Choose fewer partitions." }
+        }
     }
 }
 
@@ -108,7 +115,8 @@ fn stage() -> Markup {
                 div.scroll { div #stage { svg #arrows {} div #brokers {} } }
                 p #key {
                     span.replica.leader { "leader" } span.replica { "in sync" } span.replica.behind { "behind" }
-                    span.replica.adding.behind { "being added" } span.replica.removing { "being removed" } "★ preferred leader"
+                    span.replica.adding.behind { "being added" } span.replica.removing { "being removed" }
+                    "★ preferred leader"
                 }
                 pre #listing aria-label="kafka-topics --describe" {}
             }
@@ -121,7 +129,10 @@ fn footer(result: &RunResult, command: &str) -> Markup {
     let release = Release { version: result.kafka, controller: result.controller };
     html! {
         footer {
-            p { "Space plays and pauses, the arrow keys step, and Home and End jump. Playback gives short and long waits similar lengths, so watch the clock." }
+            p {
+                "Space plays and pauses, the arrow keys step, and Home and End jump. "
+                "Playback gives short and long waits similar lengths, so watch the clock."
+            }
             @if troubles(result).next().is_some() {
                 h2 { "Findings" }
                 ul { @for finding in troubles(result) { li { (printable(&finding.message)) } } }

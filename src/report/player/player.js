@@ -128,7 +128,8 @@ const story = byId("lines", HTMLOListElement);
 const boxes = film.brokers.map(({ id, rack }) => {
   const box = add(byId("brokers", HTMLElement), "div");
   box.dataset.broker = String(id);
-  add(box, "h3", `Broker ${id}${rack === null ? "" : ` (${rack})`}`);
+  add(box, "h3", `Broker ${id}`);
+  if (film.brokers.some((broker) => broker.rack !== null)) add(box, "p", `rack ${rack ?? "unknown"}`, "rack");
   const [state, throttle] = [add(box, "p", "", "state"), add(box, "p", "", "throttle")];
   const chips = film.partitions.map(({ name }) => {
     const chip = add(box, "div");
@@ -218,7 +219,8 @@ function showArrows(frame) {
   const floor = lanes * LANE_HEIGHT + 16;
   canvas.replaceChildren();
   canvas.setAttribute("height", String(lanes > 0 ? floor + 1 : 0));
-  for (const { arrow, lane } of inLanes(frame.arrows)) {
+  // The highest is drawn first, so that its stems pass behind the labels of the others.
+  for (const { arrow, lane } of inLanes(frame.arrows).sort((a, b) => b.lane - a.lane)) {
     // Arrows leave and arrive at different points of a box, so that their stems stay apart.
     const direction = Math.sign(arrow.to - arrow.from) || -1;
     const shift = direction * (0.22 - (0.4 * lane) / Math.max(lanes, 2));
