@@ -20,8 +20,8 @@ pub struct Quirks {
     pub password: Option<String>,
     /// The value of a setting that a faulty broker does not hide.
     pub exposed: String,
-    /// Requests that broker 2 never answers.
-    pub unanswered: Vec<ApiKey>,
+    /// A request that one broker never answers.
+    pub unanswered: Option<(i32, ApiKey)>,
     pub denied: Vec<ApiKey>,
     /// The connection is closed after each answer to these.
     pub hangs_up_after: Vec<ApiKey>,
@@ -105,7 +105,7 @@ impl Cluster {
             let header = &decode_request_header_from_buffer(&mut body).map_err(io::Error::other)?;
             let key = ApiKey::try_from(header.request_api_key).unwrap();
             let answer = match key {
-                _ if id == 2 && self.quirks.unanswered.contains(&key) => continue,
+                _ if self.quirks.unanswered == Some((id, key)) => continue,
                 ApiKey::ApiVersions => reply(header, body, |_: ApiVersionsRequest| self.versions(header)),
                 ApiKey::SaslHandshake => reply(header, body, |request: SaslHandshakeRequest| {
                     let error_code = if request.mechanism.as_str() == "PLAIN" { 0 } else { 33 };

@@ -26,7 +26,8 @@ fn a_healthy_cluster_is_read_whole() {
             "partitions": [
                 {"partition": 0, "replicas": [1, 2, 3], "leader": 1, "isr": [1], "adding": [2], "removing": [3],
                  "size": 9000, "write_rate": 0, "lag": {"2": 7000}},
-                {"partition": 1, "replicas": [2, 3], "leader": 2, "isr": [2], "elr": [3], "size": 2500, "write_rate": null},
+                {"partition": 1, "replicas": [2, 3], "leader": 2, "isr": [2], "elr": [3],
+                 "size": 2500, "write_rate": null},
             ],
         }],
     });
@@ -54,13 +55,21 @@ fn an_old_cluster_is_recognised_and_its_moves_are_known_to_be_missing() {
 
 #[test]
 fn a_silent_broker_leaves_a_partial_snapshot() {
-    let address = start(Quirks { unanswered: vec![ApiKey::DescribeLogDirs], ..Quirks::default() });
+    let address = start(Quirks { unanswered: Some((2, ApiKey::DescribeLogDirs)), ..Quirks::default() });
     let run = snapshot_with(&address, "", &["--timeout", "5s"]);
     let missing =
         ["log sizes from broker 2: no answer within", "NO SIZE for 1 partition (orders-1)", "broker 2 at 127.0.0.1:"];
     let cluster = run.ends(0, &missing).never_shows("kafka-log-dirs").cluster();
     assert_eq!(cluster["topics"][0]["partitions"][0]["size"], 9000);
     assert_eq!(cluster["brokers"][1].get("state"), None);
+}
+
+#[test]
+fn a_controller_that_is_down_costs_only_the_moves() {
+    let address = start(Quirks { unanswered: Some((1, ApiKey::ListPartitionReassignments)), ..Quirks::default() });
+    let run = snapshot_with(&address, "", &["--timeout", "5s"]);
+    let cluster = run.ends(0, &["could not read the moves in progress: no answer within"]).cluster();
+    assert_eq!(cluster["topics"][0]["partitions"][0]["size"], 9000);
 }
 
 #[test]

@@ -14,6 +14,8 @@ pub(super) struct Brokers {
     client: Arc<Client>,
     /// The address that was given is known to work, whereas those that brokers advertise may not.
     pub bootstrap: Link,
+    /// To the same address, for what is passed on to a KRaft controller and hangs if there is none.
+    relay: Link,
     /// Of the bootstrap broker.
     pub capabilities: Capabilities,
     links: BTreeMap<BrokerId, Link>,
@@ -34,7 +36,8 @@ impl Brokers {
             match opened {
                 Ok(capabilities) => {
                     let (links, gaps) = Default::default();
-                    return Ok(Self { client, bootstrap: link, capabilities, links, gaps });
+                    let relay = Link::new(link.address.clone(), &client);
+                    return Ok(Self { client, bootstrap: link, relay, capabilities, links, gaps });
                 }
                 Err(fault) => faults.insert(link.address.to_string(), fault),
             };
@@ -54,8 +57,10 @@ impl Brokers {
         self.links.entry(id).or_insert_with(|| Link::new(address, &self.client));
     }
 
-    pub fn link(&mut self, id: BrokerId) -> Option<&mut Link> {
-        self.links.get_mut(&id)
+    /// A KRaft broker passes a request on to the controller. With ZooKeeper, only broker `id` answers it.
+    pub fn controller(&mut self, id: Option<BrokerId>) -> &mut Link {
+        let own = id.filter(|_| !self.capabilities.is_kraft()).and_then(|id| self.links.get_mut(&id));
+        own.unwrap_or(&mut self.relay)
     }
 
     /// Asks every broker at once. Those that do not answer are noted as gaps in `what`.

@@ -192,13 +192,8 @@ fn metadata(brokers: &mut Brokers, with_topics: bool) -> Result<MetadataResponse
     Ok(listing)
 }
 
-/// A KRaft broker passes the request on. With ZooKeeper, only the controller answers it.
 fn moves(brokers: &mut Brokers, nodes: &MetadataResponse) -> Result<Moves, Fault> {
-    let controller = id(&nodes.controller_id).filter(|_| !brokers.capabilities.is_kraft());
-    let link = match controller.and_then(|id| brokers.link(id)) {
-        Some(link) => link,
-        None => &mut brokers.bootstrap,
-    };
+    let link = brokers.controller(id(&nodes.controller_id));
     let listed = link.send(&ListPartitionReassignmentsRequest::default().with_topics(None))?;
     Fault::check(listed.error_code)?;
     let moves = listed.topics.into_iter().flat_map(|topic| {

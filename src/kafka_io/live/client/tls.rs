@@ -15,9 +15,9 @@ use super::properties::{Properties, Property};
 use crate::input::{InputError, Source};
 use crate::kafka_io::capture::pattern;
 
-const CONVERT: &str = "JKS and PKCS12 stores are not supported. Export a trust store with `keytool -list -rfc -keystore \
-    STORE > ca.pem`, or a PKCS12 key store with `openssl pkcs12 -in STORE -nodes -out client.pem`, and give that file \
-    with the type PEM";
+const CONVERT: &str = "JKS and PKCS12 stores are not supported. Export a trust store with \
+    `keytool -list -rfc -keystore STORE > ca.pem`, or a PKCS12 key store with \
+    `openssl pkcs12 -in STORE -nodes -out client.pem`, and give that file";
 
 /// Certificates or a key, and the property that gave them.
 struct Pem {
