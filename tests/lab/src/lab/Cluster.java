@@ -28,10 +28,11 @@ final class Cluster {
     /** Kafka reads these only when they are set on a running broker. */
     static final List<String> THROTTLE_RATES = List.of("leader.replication.throttled.rate",
             "follower.replication.throttled.rate", "replica.alter.log.dirs.io.max.bytes.per.second");
-    /** Few threads and small buffers, for a small machine. None bears on replication. */
+    /** Few threads, small buffers and patience, for a small machine. None bears on replication. */
     private static final Map<String, String> LIGHT = Map.of(
             "log.cleaner.dedupe.buffer.size", "2097152", "num.io.threads", "4", "num.network.threads", "2",
-            "background.threads", "4", "log.index.size.max.bytes", "1048576", "auto.create.topics.enable", "false");
+            "background.threads", "4", "log.index.size.max.bytes", "1048576", "auto.create.topics.enable", "false",
+            "initial.broker.registration.timeout.ms", String.valueOf(Workspace.PATIENCE_SECONDS * 1000));
 
     final Layout layout;
     final Workspace workspace;
@@ -51,7 +52,8 @@ final class Cluster {
         controller.configure(controllerSettings(extra));
         for (ObjectNode entry : layout.brokers()) {
             Node broker = new Node(entry.get("id").asInt(), workspace);
-            listeners.forEach(name -> ports.computeIfAbsent(name, it -> new TreeMap<>()).put(broker.id, Node.freePort()));
+            listeners.forEach(
+                    name -> ports.computeIfAbsent(name, it -> new TreeMap<>()).put(broker.id, Node.freePort()));
             broker.configure(brokerSettings(broker, entry, extra));
             brokers.put(broker.id, broker);
         }
@@ -122,7 +124,8 @@ final class Cluster {
         List<NewTopic> topics = new ArrayList<>();
         for (ObjectNode topic : layout.topics()) {
             Map<Integer, List<Integer>> replicas = new TreeMap<>();
-            topic.get("partitions").forEach(it -> replicas.put(it.get("partition").asInt(), Json.ids(it.get("replicas"))));
+            topic.get("partitions")
+                    .forEach(it -> replicas.put(it.get("partition").asInt(), Json.ids(it.get("replicas"))));
             topics.add(new NewTopic(topic.get("name").asText(), replicas).configs(Json.texts(topic.path("config"))));
         }
         admin.createTopics(topics).all().get();

@@ -24,8 +24,10 @@ record Disks(Cluster cluster) {
     }
 
     private Stream<File> logs(int broker) {
-        var entry = cluster.layout.brokers().stream().filter(it -> it.get("id").asInt() == broker).findAny().orElseThrow();
-        return Cluster.dirsOf(entry).stream().flatMap(dir -> contents(new File(cluster.brokers.get(broker).home + dir)));
+        var entry = cluster.layout.brokers().stream()
+                .filter(it -> it.get("id").asInt() == broker).findAny().orElseThrow();
+        return Cluster.dirsOf(entry).stream()
+                .flatMap(dir -> contents(new File(cluster.brokers.get(broker).home + dir)));
     }
 
     private static Stream<File> contents(File folder) {

@@ -18,7 +18,8 @@ final class Experiment {
     private Experiment() {}
 
     static void record(Path file, Path folder) throws Exception {
-        Failure.unless(!Files.exists(folder.resolve("observed.json")), folder + " holds a recording; name another folder");
+        Failure.unless(!Files.exists(folder.resolve("observed.json")),
+                folder + " holds a recording; name another folder");
         Workspace workspace = new Workspace();
         workspace.brokersim("describe", file);
         ObjectNode scenario = Json.read(file);
@@ -66,11 +67,12 @@ final class Experiment {
         Player player = new Player(cluster, log, steps);
         cluster.layout.partitions().forEach(
                 (name, entry) -> entry.put("size", new Disks(cluster).size(log.partitions.get(name).leader, name)));
-        String outcome = player.play(scenario.has("until") ? Quantity.seconds(scenario.get("until")) : DEFAULT_UNTIL_SECONDS);
+        String outcome = player.play(
+                scenario.has("until") ? Quantity.seconds(scenario.get("until")) : DEFAULT_UNTIL_SECONDS);
         load.checkNothingLost();
 
-        List<Step> played =
-                steps.stream().filter(step -> step.began != null).sorted(Comparator.comparing(step -> step.began)).toList();
+        List<Step> played = steps.stream().filter(step -> step.began != null)
+                .sorted(Comparator.comparing(step -> step.began)).toList();
         Recording recording = new Recording(cluster.layout, played, log.changes, player);
         ObjectNode observed = recording.observed(outcome);
         ObjectNode replay = scenario.deepCopy().retain("version", "name");

@@ -2,6 +2,7 @@ package lab;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,8 +16,8 @@ record Layout(ObjectNode json) {
 
     /** Has brokersim check and expand a cluster file. What loopback cannot provide is refused. */
     static Layout of(JsonNode cluster, Workspace workspace) throws Exception {
-        Workspace.Ran ran = workspace.brokersim("describe", workspace.write("cluster.json", cluster.toString()), "--json");
-        Layout layout = new Layout(Json.parse(ran.out()));
+        Path file = workspace.write("cluster.json", cluster.toString());
+        Layout layout = new Layout(Json.parse(workspace.brokersim("describe", file, "--json").out()));
         boolean isThisRelease = layout.json.path("kafka").asText().equals(RELEASE);
         Failure.unless(isThisRelease, "the lab runs Kafka " + RELEASE + "; set the cluster's `kafka` to that");
         allowOnly(layout.json, "version", "kafka", "controller", "config", "brokers", "topics");

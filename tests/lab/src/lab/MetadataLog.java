@@ -85,7 +85,8 @@ final class MetadataLog {
     }
 
     private static ObjectNode shown(PartitionRegistration state) {
-        return Json.object("leader", state.hasLeader() ? Integer.valueOf(state.leader) : null, "replicas", state.replicas,
+        Integer leader = state.hasLeader() ? state.leader : null;
+        return Json.object("leader", leader, "replicas", state.replicas,
                 "isr", state.isr, "adding", state.addingReplicas, "removing", state.removingReplicas);
     }
 

@@ -15,6 +15,8 @@ import org.apache.kafka.common.TopicPartition;
 /** Does what a step says, with signals and Kafka's own tools. */
 final class Operator {
     private static final Callable<Boolean> DONE = () -> true;
+    private static final Map<String, String> RATE_FLAGS =
+            Map.of("throttle", "--throttle", "log_dir_throttle", "--replica-alter-log-dirs-throttle");
 
     private final Cluster cluster;
     private final MetadataLog log;
@@ -88,7 +90,7 @@ final class Operator {
         List<ObjectNode> moves = step.moves();
         moves.forEach(move -> planned.put(name(move), move));
         List<String> flags = new ArrayList<>(List.of("--execute", "--additional"));
-        Map.of("throttle", "--throttle", "log_dir_throttle", "--replica-alter-log-dirs-throttle").forEach((key, flag) -> {
+        RATE_FLAGS.forEach((key, flag) -> {
             if (step.arguments.has(key)) {
                 flags.addAll(List.of(flag, step.arguments.get(key).asText()));
             }
@@ -117,7 +119,8 @@ final class Operator {
         boolean ended = !log.isMoving(name(move));
         for (int at = 0; at < move.path("log_dirs").size(); at++) {
             String dir = move.get("log_dirs").get(at).asText();
-            ended &= dir.equals("any") || new Disks(cluster).holds(move.get("replicas").get(at).asInt(), dir, name(move));
+            ended &= dir.equals("any")
+                    || new Disks(cluster).holds(move.get("replicas").get(at).asInt(), dir, name(move));
         }
         return ended || planned.get(name(move)) != move;
     }

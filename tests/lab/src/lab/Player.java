@@ -67,7 +67,8 @@ final class Player {
             return Quantity.seconds(step.json.get("at"));
         }
         Long previousEnd = at == 0 ? Long.valueOf(zero) : steps.get(at - 1).ended;
-        return previousEnd == null ? Double.POSITIVE_INFINITY : seconds(previousEnd) + Quantity.seconds(step.json.path("after"));
+        double after = Quantity.seconds(step.json.path("after"));
+        return previousEnd == null ? Double.POSITIVE_INFINITY : seconds(previousEnd) + after;
     }
 
     private boolean hasSettled() {

@@ -11,12 +11,12 @@ record Recording(Layout layout, List<Step> played, List<MetadataLog.Change> chan
     /** The steps, each at the time at which it really began. */
     List<ObjectNode> steps() {
         return played.stream()
-                .map(step -> Json.object("at", Json.rounded(player.seconds(step.began), 2), step.action, step.arguments))
+                .map(it -> Json.object("at", Json.rounded(player.seconds(it.began), 2), it.action, it.arguments))
                 .toList();
     }
 
     ObjectNode observed(String outcome) {
-        List<ObjectNode> events = changes.stream().map(change -> change.toJson(player.seconds(change.millis()))).toList();
+        List<ObjectNode> events = changes.stream().map(it -> it.toJson(player.seconds(it.millis()))).toList();
         return Json.object("outcome", outcome, "watched_s", Json.rounded(player.now(), 2), "phases", phases(),
                 "backlog_every_10_s", player.backlog.totals(), "events", events);
     }
@@ -34,7 +34,8 @@ record Recording(Layout layout, List<Step> played, List<MetadataLog.Change> chan
             ObjectNode phase = phase(took, isThrottled && within.stream().anyMatch(MetadataLog.Change::joined));
             if (step.movesBetweenDirs() && step.ended != null) {
                 // Such a move changes no leader, replica list or ISR, so it has no events.
-                phase.set("log_dirs", phase((step.ended - step.began) / 1000.0, step.arguments.has("log_dir_throttle")));
+                double moved = (step.ended - step.began) / 1000.0;
+                phase.set("log_dirs", phase(moved, step.arguments.has("log_dir_throttle")));
             }
             phases.add(phase);
         }

@@ -115,7 +115,8 @@ final class Security {
     }
 
     String clientCertificateFile() {
-        return trusting("authority") + "ssl.keystore.type=PEM\nssl.keystore.location=" + workspace.root + "/reader.pem\n";
+        return trusting("authority")
+                + "ssl.keystore.type=PEM\nssl.keystore.location=" + workspace.root + "/reader.pem\n";
     }
 
     String clientCertificateInline() throws IOException {
@@ -124,7 +125,8 @@ final class Security {
                 ssl.truststore.certificates=%s
                 ssl.keystore.certificate.chain=%s
                 ssl.keystore.key=%s
-                """.formatted(continued(certificate("authority")), continued(certificate(READER)), continued(key(READER)));
+                """.formatted(
+                        continued(certificate("authority")), continued(certificate(READER)), continued(key(READER)));
     }
 
     private static String continued(Path pem) throws IOException {

@@ -61,7 +61,8 @@ final class SnapshotCheck {
             load.begin();
             for (String group : List.of("billing", "audit")) {
                 var offsets = Map.of(ORDERS, new OffsetAndMetadata(1));
-                Workspace.await("a commit", () -> cluster.admin.alterConsumerGroupOffsets(group, offsets).all().get() == null);
+                Workspace.await("a commit",
+                        () -> cluster.admin.alterConsumerGroupOffsets(group, offsets).all().get() == null);
             }
             eventually("write rates are right while retention deletes, and groups are counted", this::checkLoad);
         }
@@ -74,14 +75,16 @@ final class SnapshotCheck {
         cluster.layout.partitions().forEach((name, given) -> {
             double real = given.get("write_rate").asDouble();
             double found = taken.partitions().getOrDefault(name, Json.object()).path("write_rate").asDouble(-1);
-            Failure.unless(Math.abs(found - real) <= real * RATE_TOLERANCE, name + ": " + found + " B/s, really " + real);
+            Failure.unless(Math.abs(found - real) <= real * RATE_TOLERANCE,
+                    name + ": " + found + " B/s, really " + real);
         });
         for (JsonNode topic : taken.topics()) {
             int groups = topic.get("name").asText().equals(ORDERS.topic()) ? 2 : 0;
             Failure.unless(topic.path("consumer_groups").asInt(-1) == groups, "not " + groups + " groups: " + topic);
         }
         long capacity = workspace.root.toFile().getTotalSpace();
-        Failure.unless(taken.json().at("/brokers/0/log_dirs/1/disk").asLong() == capacity, "the volume holds " + capacity);
+        Failure.unless(taken.json().at("/brokers/0/log_dirs/1/disk").asLong() == capacity,
+                "the volume holds " + capacity);
     }
 
     private long firstOffset(TopicPartition name) throws Exception {
@@ -104,7 +107,8 @@ final class SnapshotCheck {
         eventually("they agree over TLS with " + SCRAM, () -> agree(imported(secured, scram), secured, scram));
         ObjectNode imported = imported(cluster.address(), "");
         for (String mechanism : List.of("SCRAM-SHA-256", "PLAIN")) {
-            eventually("and with " + mechanism, () -> agree(imported, secured, security.login(mechanism, Security.READER)));
+            eventually("and with " + mechanism,
+                    () -> agree(imported, secured, security.login(mechanism, Security.READER)));
         }
         for (String properties : List.of(security.clientCertificateFile(), security.clientCertificateInline())) {
             eventually("and with a client certificate", () -> agree(imported, cluster.address("SSL"), properties));

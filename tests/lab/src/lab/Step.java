@@ -33,7 +33,8 @@ final class Step {
         this.json = json;
         action = json.propertyStream().map(Map.Entry::getKey)
                 .filter(key -> !List.of("at", "after", "note").contains(key)).findAny().orElseThrow();
-        Failure.unless(ACTIONS.containsKey(action), "the lab cannot play `" + action + "`; it takes " + ACTIONS.keySet());
+        Failure.unless(ACTIONS.containsKey(action),
+                "the lab cannot play `" + action + "`; it takes " + ACTIONS.keySet());
         arguments = json.get(action);
         Layout.allowOnly(arguments, ACTIONS.get(action).toArray(String[]::new));
         Layout.allowOnly(arguments.path("pace"), "batch");

@@ -22,7 +22,7 @@ enum Tool {
         this.mainClass = mainClass;
     }
 
-    /** An error, so that no tool catches it as a fault of its own. */
+    /** Ends a tool that has failed. One that succeeds has nothing left to do, and returns. */
     private static final class Exited extends Error {
         private static final long serialVersionUID = 1;
         final int status;
@@ -39,7 +39,9 @@ enum Tool {
         PrintStream capture = new PrintStream(printed, true, StandardCharsets.UTF_8);
         System.setOut(capture);
         Exit.setExitProcedure((status, message) -> {
-            throw new Exited(status);
+            if (status != 0) {
+                throw new Exited(status);
+            }
         });
         try {
             // Tools in Scala keep the stream that they first saw.
