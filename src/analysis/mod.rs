@@ -1,9 +1,13 @@
 //! Runs a scenario and makes sense of it: totals, findings and checks. It knows nothing of layout.
 
+pub(crate) mod capacity;
 mod checks;
 mod events;
 mod findings;
+pub(crate) mod narration;
 mod result;
+pub(crate) mod series;
+pub(crate) mod study;
 mod summary;
 
 pub use checks::Check;

@@ -1,14 +1,23 @@
 //! The command line: one small file for each command.
 
+mod capacity;
+mod compare;
 mod describe;
 mod example;
+mod explain;
+mod folder;
 mod import;
+mod learn;
 mod output;
 mod plan;
+mod risk;
 mod run;
 #[cfg(feature = "snapshot")]
 mod snapshot;
+mod shell;
 mod study;
+mod sweep;
+mod throttle;
 
 use std::process::ExitCode;
 
@@ -36,24 +45,40 @@ struct Arguments {
 #[allow(clippy::large_enum_variant, reason = "a process makes one")]
 enum Command {
     Run(run::Arguments),
+    Capacity(capacity::Arguments),
     Describe(describe::Arguments),
     Example(example::Arguments),
+    Shell(shell::Arguments),
+    Explain(explain::Arguments),
+    Learn(learn::Arguments),
     Import(import::Arguments),
     #[cfg(feature = "snapshot")]
     Snapshot(snapshot::Arguments),
     Plan(plan::Arguments),
+    Compare(compare::Arguments),
+    Sweep(sweep::Arguments),
+    Throttle(throttle::Arguments),
+    Risk(risk::Arguments),
 }
 
 /// Runs the `brokersim` program with the arguments of this process.
 pub fn main() -> ExitCode {
     let done: Result<(), output::Failure> = match Arguments::parse().command {
         Command::Run(arguments) => arguments.run(),
+        Command::Capacity(arguments) => arguments.run(),
         Command::Describe(arguments) => arguments.run(),
         Command::Example(arguments) => arguments.run(),
+        Command::Shell(arguments) => arguments.run(),
+        Command::Explain(arguments) => arguments.run(),
+        Command::Learn(arguments) => arguments.run(),
         Command::Import(arguments) => arguments.run(),
         #[cfg(feature = "snapshot")]
         Command::Snapshot(arguments) => arguments.run(),
         Command::Plan(arguments) => arguments.run(),
+        Command::Compare(arguments) => arguments.run(),
+        Command::Sweep(arguments) => arguments.run(),
+        Command::Throttle(arguments) => arguments.run(),
+        Command::Risk(arguments) => arguments.run(),
     };
     done.map_or_else(output::Failure::report, |()| ExitCode::SUCCESS)
 }
