@@ -12,8 +12,6 @@ import java.util.Map;
 /** `lab record`: builds a scenario's cluster, stores the prediction, then plays the steps and stores what happened. */
 final class Experiment {
     private static final double DEFAULT_UNTIL_SECONDS = 600;
-    /** For the followers' fetch sessions and the producers' connections to be set up. */
-    private static final long WARM_UP_MILLIS = 5000;
 
     private Experiment() {}
 
@@ -34,7 +32,6 @@ final class Experiment {
         try (Load load = new Load(cluster)) {
             load.fill();
             load.begin();
-            Thread.sleep(WARM_UP_MILLIS);
             Prediction prediction = new Prediction(cluster);
             steps = prediction.withPlan(steps);
             ObjectNode predicted = prediction.of(steps);

@@ -22,6 +22,7 @@ final class Load implements AutoCloseable {
     private static final int BATCH_BYTES = 32_000;
     /** The headers of a batch and of its one record. */
     private static final int OVERHEAD_BYTES = 72;
+    private static final int WARM_UP_SECONDS = 5;
     private static final long TICK_MILLIS = 250;
 
     private record Stream(KafkaProducer<byte[], byte[]> producer, TopicPartition name, long size, double rate) {}
@@ -69,11 +70,16 @@ final class Load implements AutoCloseable {
         Workspace.await("the followers to catch up", () -> new Disks(cluster).areReplicasAlike() && cluster.isInSync());
     }
 
-    /** A late tick is made up for at once, so the mean rate holds. */
-    void begin() {
+    /** Returns when the load is steady. A late tick is made up for at once, so the mean rate holds. */
+    void begin() throws Exception {
         Runnable tick = () -> streams.forEach(stream ->
                 send(stream.producer(), stream.name(), Math.round(stream.rate() * TICK_MILLIS / 1000)));
         ticks = timer.scheduleAtFixedRate(tick, 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
+        // What piles up while the producers connect would pass for a higher rate.
+        for (int second = 0; second < WARM_UP_SECONDS; second++) {
+            timer.submit(() -> producers.forEach(KafkaProducer::flush)).get();
+            Thread.sleep(1000);
+        }
     }
 
     private void send(KafkaProducer<byte[], byte[]> producer, TopicPartition name, long bytes) {

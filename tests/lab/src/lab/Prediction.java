@@ -61,7 +61,8 @@ final class Prediction {
             }
             phases.add(phase);
         }
-        return Json.object("outcome", result.get("outcome"), "phases", phases);
+        double rate = Json.read(snapshot).findValues("write_rate").stream().mapToDouble(JsonNode::asDouble).sum();
+        return Json.object("measured_write_rate", Math.round(rate), "outcome", result.get("outcome"), "phases", phases);
     }
 
     private static ObjectNode phase(double took) {
