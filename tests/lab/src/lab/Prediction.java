@@ -53,9 +53,10 @@ final class Prediction {
         for (int at = 0; timed.path(at).path("start_s").isNumber(); at++) {
             double start = timed.get(at).get("start_s").asDouble();
             double next = timed.path(at + 1).path("start_s").asDouble(Double.POSITIVE_INFINITY);
-            // The change that ends a step may start the next at the same instant.
-            double end = Math.min(next, timed.get(at).get("end_s").asDouble(start));
-            ObjectNode phase = phase(times.stream().filter(t -> t < next || t == end).reduce(start, Math::max) - start);
+            // The change that ends a step starts the next at the same instant, unless that has its own time.
+            boolean isChained = at + 1 < steps.size() && !steps.get(at + 1).json.has("at");
+            double last = times.stream().filter(t -> t < next || isChained && t == next).reduce(start, Math::max);
+            ObjectNode phase = phase(last - start);
             if (steps.get(at).movesBetweenDirs() && timed.get(at).get("end_s").isNumber()) {
                 phase.set("log_dirs", phase(timed.get(at).get("end_s").asDouble() - start));
             }
