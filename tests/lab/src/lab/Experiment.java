@@ -12,13 +12,12 @@ import java.util.Map;
 /** `lab record`: builds a scenario's cluster, stores the prediction, then plays the steps and stores what happened. */
 final class Experiment {
     private static final double DEFAULT_UNTIL_SECONDS = 600;
-    /** For the followers' fetch sessions and the producers' connections to be set up. */
-    private static final long WARM_UP_MILLIS = 5000;
 
     private Experiment() {}
 
     static void record(Path file, Path folder) throws Exception {
-        Failure.unless(!Files.exists(folder.resolve("observed.json")), folder + " holds a recording; name another folder");
+        Failure.unless(!Files.exists(folder.resolve("observed.json")),
+                folder + " holds a recording; name another folder");
         Workspace workspace = new Workspace();
         workspace.brokersim("describe", file);
         ObjectNode scenario = Json.read(file);
@@ -33,7 +32,6 @@ final class Experiment {
         try (Load load = new Load(cluster)) {
             load.fill();
             load.begin();
-            Thread.sleep(WARM_UP_MILLIS);
             Prediction prediction = new Prediction(cluster);
             steps = prediction.withPlan(steps);
             ObjectNode predicted = prediction.of(steps);
@@ -66,11 +64,12 @@ final class Experiment {
         Player player = new Player(cluster, log, steps);
         cluster.layout.partitions().forEach(
                 (name, entry) -> entry.put("size", new Disks(cluster).size(log.partitions.get(name).leader, name)));
-        String outcome = player.play(scenario.has("until") ? Quantity.seconds(scenario.get("until")) : DEFAULT_UNTIL_SECONDS);
+        String outcome = player.play(
+                scenario.has("until") ? Quantity.seconds(scenario.get("until")) : DEFAULT_UNTIL_SECONDS);
         load.checkNothingLost();
 
-        List<Step> played =
-                steps.stream().filter(step -> step.began != null).sorted(Comparator.comparing(step -> step.began)).toList();
+        List<Step> played = steps.stream().filter(step -> step.began != null)
+                .sorted(Comparator.comparing(step -> step.began)).toList();
         Recording recording = new Recording(cluster.layout, played, log.changes, player);
         ObjectNode observed = recording.observed(outcome);
         ObjectNode replay = scenario.deepCopy().retain("version", "name");
