@@ -34,7 +34,7 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub(super) fn run(self) -> Result<(), Failure> {
-        let mut subject = self.study.read(self.seed)?;
+        let mut subject = self.study.read_as_plain_steps(self.seed)?;
         let policies = self.policies.iter().map(|name| NamedPolicy::find(name, &subject.scenario.cluster));
         let alternatives = Alternatives {
             policies: policies.collect::<Result<_, _>>()?,

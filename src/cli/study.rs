@@ -10,7 +10,7 @@ use super::output::{Failure, print};
 use crate::analysis::study::Progress;
 use crate::input::{InputError, Problem, Source};
 use crate::report::study::View;
-use crate::scenario::{Scenario, folder_of};
+use crate::scenario::{Action, Scenario, folder_of};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -42,6 +42,20 @@ impl Arguments {
         let mut scenario = Scenario::from_source(&source, folder, seed)?;
         scenario.inputs.push(self.scenario.clone());
         Ok(Subject { scenario, source, folder })
+    }
+
+    /// For a study that rewrites steps: a command line that reassigns or elects becomes the
+    /// ordinary step that it stands for.
+    pub fn read_as_plain_steps(&self, seed: Option<u64>) -> Result<Subject<'_>, Failure> {
+        let mut subject = self.read(seed)?;
+        for step in &mut subject.scenario.steps {
+            if let Action::Command(command) = &step.action
+                && let Some(plain) = command.plain_action()
+            {
+                step.action = plain;
+            }
+        }
+        Ok(subject)
     }
 
     /// Runs `study` on the threads asked for. A bar shows its progress if standard error is a terminal.

@@ -34,7 +34,7 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 impl Arguments {
     pub(super) fn run(self) -> Result<(), Failure> {
-        let subject = self.study.read(self.seed)?;
+        let subject = self.study.read_as_plain_steps(self.seed)?;
         let report = self.study.open::<ThrottleSearch>(&subject, None)?;
         let demands = Demands { deadline: self.deadline, headroom: self.headroom };
         let search = self.study.work(|progress| {

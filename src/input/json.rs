@@ -11,10 +11,10 @@ use serde_json::value::RawValue;
 use super::{InputError, Problem, Source, suggest};
 
 impl Source {
-        /// Parses the whole text. Broken syntax is reported first, since it hides what kind of file this is.
+    /// Parses the whole text. Broken syntax is reported first, since it hides what kind of file this is.
 
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, InputError> {
-                serde_json::from_str(&self.text).map_err(|error| {
+        serde_json::from_str(&self.text).map_err(|error| {
             let syntax = serde_json::from_str::<de::IgnoredAny>(&self.text).err();
             self.json_error(&self.text, &syntax.unwrap_or(error))
         })

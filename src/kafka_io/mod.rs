@@ -1,7 +1,6 @@
 //! Kafka's own formats: what its tools print, and the files that they take.
 
 pub(crate) mod capture;
-pub(crate) mod command;
 pub(crate) mod describe;
 pub(crate) mod import;
 #[cfg(feature = "snapshot")]

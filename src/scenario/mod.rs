@@ -5,6 +5,7 @@
 
 mod action;
 mod check;
+pub(crate) mod command;
 pub(crate) mod examples;
 mod expect;
 mod file;

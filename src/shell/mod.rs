@@ -28,9 +28,9 @@ use crate::analysis::narration::{Entry, Focus, Narrator, Subject, advice, clock}
 use crate::cluster::Cluster;
 use crate::engine::Simulation;
 use crate::input::{InputError, Problem, Source};
-use crate::kafka_io::command::syntax::Variables;
-use crate::kafka_io::command::{Command, Mistake};
 use crate::report::terminal::wrap;
+use crate::scenario::command::syntax::Variables;
+use crate::scenario::command::{Command, Mistake};
 use crate::scenario::{Action, Scenario, Start, Step};
 use crate::units::{Time, grouped};
 use files::Files;

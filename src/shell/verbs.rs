@@ -7,11 +7,11 @@ use crate::analysis::narration::{Focus, find_partition};
 use crate::cluster::BrokerId;
 use crate::engine::inspect::BrokerState;
 use crate::input::{Problem, suggest};
-use crate::kafka_io::command::Mistake;
-use crate::kafka_io::command::syntax::assignment;
-use crate::kafka_io::command::tools::{TOOLS, Tool, base_name};
 use crate::report::terminal::{section, table, wrap};
 use crate::scenario::Step;
+use crate::scenario::command::Mistake;
+use crate::scenario::command::syntax::assignment;
+use crate::scenario::command::tools::{TOOLS, Tool, base_name};
 
 pub(super) struct Verb {
     pub name: &'static str,

@@ -6,8 +6,8 @@ use crate::analysis::narration::Forecast;
 use crate::engine::HORIZON;
 use crate::input::Problem;
 use crate::kafka_io::capture::pattern;
-use crate::kafka_io::command::Mistake;
 use crate::scenario::Action;
+use crate::scenario::command::Mistake;
 use crate::units::Time;
 
 /// How often the script of `plan --runbook` repeats its `--verify`.

@@ -44,7 +44,7 @@ fn broken_json() {
     refused("scenario.json", "{}}", "{}},", &["scenario.json:6", "commas"]);
     refused("cluster.json", "]}]\n}", "", &["cluster.json", "cut off"]);
     refused("scenario.json", "plan.json", "plans.json", &["scenario.json:4", "cannot read"]);
-        let trailing_comma = Folder::new().with("cluster.json", CLUSTER.replace("]}]", "]}],"));
+    let trailing_comma = Folder::new().with("cluster.json", CLUSTER.replace("]}]", "]}],"));
     trailing_comma.run("describe cluster.json").fails(2, &["cluster.json:6", "trailing comma"]);
     Folder::new().run("run cluster.json").fails(2, &["a cluster file, not a scenario"]);
 }

@@ -41,7 +41,8 @@ fn folder_for_examples() -> Folder {
 fn run_commands(text: &str) -> usize {
     let text = text.replace("\\\n", " ").replace("cargo run --release --", "brokersim");
     let lines = text.lines().map(|line| line.trim().trim_start_matches("$ "));
-    let is_command = |line: &&str| line.starts_with("brokersim ") && !line.contains("s> ") && !line.contains("snapshot");
+    let is_command =
+        |line: &&str| line.starts_with("brokersim ") && !line.contains("s> ") && !line.contains("snapshot");
     let commands: Vec<&str> = lines.filter(is_command).collect();
     if commands.is_empty() {
         return 0;
@@ -94,9 +95,8 @@ fn every_command_s_help_has_examples_that_run() {
 
 #[test]
 fn every_scenario_and_cluster_in_the_docs_is_valid() {
-    let is_file = |block: &String| {
-        block.parse::<Value>().is_ok_and(|json| json.get("cluster").or(json.get("brokers")).is_some())
-    };
+    let is_file =
+        |block: &String| block.parse::<Value>().is_ok_and(|json| json.get("cluster").or(json.get("brokers")).is_some());
     let files: Vec<String> = blocks(&["json"]).into_iter().filter(is_file).collect();
     assert!(files.len() >= 4);
     for file in files {

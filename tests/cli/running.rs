@@ -71,6 +71,17 @@ fn describe_shows_any_moment_and_its_json_can_be_run_on() {
 }
 
 #[test]
+fn studies_see_a_command_line_as_the_step_that_it_stands_for() {
+    let line = "kafka-reassign-partitions.sh --execute --reassignment-json-file plan.json --throttle 50000000";
+    let typed = json!({"cluster": "cluster.json", "steps": [{"at": 10, "command": line}]});
+    let folder = Folder::new().with("typed.json", typed.to_string());
+    let lowest = |file: &str| folder.run(&format!("throttle {file} --json")).json()["lowest_converging"].as_f64();
+    assert_eq!(lowest("typed.json").unwrap(), lowest("scenario.json").unwrap());
+    folder.run("risk typed.json --moments 3 --replay worst.json").text();
+    Folder::new().with("plan.json", "").with("worst.json", folder.read("worst.json")).run("run worst.json").text();
+}
+
+#[test]
 fn the_seed_decides_generated_topics() {
     let generated = r#"{"cluster": {"brokers": {"count": 5}, "topics": [
         {"name": "t", "partition_count": 7, "replication_factor": 2, "size": "7 GB", "skew": 1}]}}"#;

@@ -12,7 +12,6 @@ mod load;
 mod naive;
 mod operations;
 mod overload;
-mod recordings;
 mod releases;
 mod shortcuts;
 mod support;

@@ -8,8 +8,8 @@ use crate::controller::Trigger;
 use crate::engine::inspect::{BrokerState, Flow};
 use crate::engine::record::Health;
 use crate::engine::{Change, Simulation};
-use crate::kafka_io::command::Live;
 use crate::scenario::Scenario;
+use crate::scenario::command::Live;
 use crate::units::Bytes;
 
 /// The most changes to come that are told.

@@ -6,7 +6,7 @@ use crate::controller::{Decision, Refusal, Trigger};
 use crate::engine::Simulation;
 use crate::engine::record::{Health, Incident};
 use crate::input::Problem;
-use crate::kafka_io::command::{Command, Live, ReplicaLog, Reply};
+use crate::scenario::command::{Command, Live, ReplicaLog, Reply};
 use crate::units::Bytes;
 
 impl Simulation {

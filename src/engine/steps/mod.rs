@@ -22,7 +22,7 @@ use super::throttles::ThrottleControl;
 use crate::cluster::plan::Move;
 use crate::cluster::{BrokerIndex, Brokers, PartitionIndex};
 use crate::input::Problem;
-use crate::kafka_io::command::Live;
+use crate::scenario::command::Live;
 use crate::scenario::{Action, ElectionKind, ElectionPace, Execution, Start, Step};
 use crate::units::Time;
 use disturbances::FailureStream;

@@ -11,7 +11,7 @@ use crate::controller::{Refusal, Trigger};
 use crate::engine::Simulation;
 use crate::engine::record::{Health, Incident};
 use crate::input::Problem;
-use crate::kafka_io::command::Live;
+use crate::scenario::command::Live;
 use crate::scenario::{Action, Elect, Execution, Planner, Rebalance, Throttle};
 use crate::units::counted;
 

@@ -112,9 +112,11 @@ impl Simulation {
             // A leader counts bytes as it reads them, so one response closes the gate to the rest.
             Resource::LeaderThrottle => (window, settings.fetch_wait.divided_by(2), traffic.largest_response[0]),
             // A follower counts them when they arrive (`ReplicaFetcherThread.processPartitionData`), and
-            // its other fetchers may have asked by then. Each is as likely to have as to be backing off.
+            // its other fetchers may have asked by then. How many is a matter of timing. Recorded
+            // bursts held about half of them, and about one full response where that is less.
             Resource::FollowerThrottle => {
-                (window, settings.fetch_backoff, traffic.largest_response[1].midpoint(traffic.awaited_responses))
+                let together = traffic.largest_response[1].midpoint(traffic.awaited_responses);
+                (window, settings.fetch_backoff, together.min(settings.fetch_response_bytes.as_f64()))
             }
             // The thread fetches one partition, and backs off as a follower does (`LocalLeaderEndPoint.buildFetch`).
             Resource::LogDirThrottle => {

@@ -167,7 +167,7 @@ impl World {
             let largest = together.clone().max().unwrap_or(0).min(10) as f64 * MIB / 11.5;
             // Each copy adds its part of its fetcher's response.
             let all: f64 = together.map(|count| count.min(10) as f64 / count as f64 * MIB / 11.5).sum();
-            let leak = [largest, (largest + all) / 2.0][side];
+            let leak = [largest, ((largest + all) / 2.0).min(10.0 * MIB / 11.5)][side];
             let slowdown = 1.0 + [0.25, 1.0][side] / 11.5;
             (limit, if spare > 0.0 { leak.max((spare + leak / 2.0) / slowdown) } else { 0.0 })
         };

@@ -36,6 +36,10 @@ impl Loss {
 }
 
 fn inline_files(entry: &mut Value, action: &Action, folder: &Path) {
+    if let Action::Command(command) = action {
+        entry["command"] = command.to_json();
+        return;
+    }
     let mut bodies = entry.as_object_mut().into_iter().flat_map(|keys| keys.values_mut());
     let Some(body) = bodies.find(|body| body.is_object()) else { return };
     match action {
