@@ -87,7 +87,7 @@ function pace(frames, stops) {
 
 /** @param {number} seconds */
 function clockText(seconds) {
-  const tenths = Math.round(seconds * 10);
+  const tenths = seconds < 3600 ? Math.round(seconds * 10) : Math.round(seconds) * 10;
   const [days, hours, minutes] = [tenths / 864000, (tenths / 36000) % 24, (tenths / 600) % 60].map(Math.floor);
   if (days > 0) return `${days}d ${hours}h ${minutes}m`;
   if (hours > 0) return `${hours}h ${minutes}m ${Math.floor((tenths % 600) / 10)}s`;
