@@ -131,7 +131,7 @@ fn java_hash(key: &str) -> u32 {
 }
 
 /// 22 characters of URL-safe base64 that depend on the name alone (its 128-bit FNV-1a hash).
-pub(super) fn topic_id(name: &str) -> String {
+pub(crate) fn topic_id(name: &str) -> String {
     const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
     const BASIS: u128 = 0x6c62_272e_07bb_0142_62b8_2175_6295_c58d;
     const PRIME: u128 = (1 << 88) + 0x13b;

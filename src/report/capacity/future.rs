@@ -87,7 +87,7 @@ pub(super) fn sizing(capacity: &Capacity) -> Section {
     let proposal = capacity
         .proposed_type
         .as_ref()
-        .map(|name| format!("The sections below are about {} of type {name}.", counted(capacity.brokers, "broker")));
+        .map(|name| format!("The sections below are about those {} ({name}).", counted(capacity.brokers, "broker")));
     section
         .text(format!("The fewest that use {}.", words::targets(capacity)))
         .table(Table::new(header, capacity.sizing.iter().map(row), &[0, 3]))
