@@ -19,7 +19,11 @@ Save the inputs with:
   kafka-configs.sh --bootstrap-server HOST:9092 --describe --entity-type brokers --all > configs.txt
 
 Also read: kcat -L [-J], kafka-cluster list-endpoints and kafka-reassign-partitions --list.
-Write rates come from a CSV with the columns topic and write_rate, or from a Prometheus instant query.")]
+Write rates come from a CSV with the columns topic and write_rate, or a Prometheus instant query.
+
+Examples:
+  brokersim import describe.txt log-dirs.txt rates.csv -o cluster.json
+  brokersim import describe.txt log-dirs.txt brokers.txt --kafka 3.9 --disk 4TB -o cluster.json")]
 pub(super) struct Arguments {
     /// Saved output and write rates, in any order; each is recognised by its content. `-` is standard input
     #[arg(required = true, value_name = "FILE")]

@@ -14,7 +14,7 @@ Examples:
   brokersim learn 1
   brokersim learn throttle --solution | brokersim learn throttle --echo
 
-With a script in place of a terminal, the exit status is 1 if the lesson's goals are not met at its end.")]
+A script that leaves the lesson's goals unmet ends with status 1.")]
 pub(super) struct Arguments {
     /// The lesson's number or name; without it, all are listed
     #[arg(required_if_eq_any = [("solution", "true"), ("echo", "true")])]

@@ -39,8 +39,8 @@ Start with:
   brokersim example retire-broker -o scenario.json
   brokersim run scenario.json
 
-Exit status: 0 done, 1 a scenario's checks failed, 2 bad input, 3 a cluster cannot be reached or output
-cannot be written."
+Exit status: 0 done, 1 a scenario's checks failed, 2 bad input,
+3 a cluster cannot be reached or output cannot be written."
 )]
 struct Arguments {
     #[command(subcommand)]

@@ -17,7 +17,7 @@ Examples:
   brokersim run scenario.json --out report
   brokersim run scenario.json --json --events events.jsonl
 
-The exit status is 1 if the scenario's `expect` checks fail. A stall by itself is a result, not an error.")]
+The exit status is 1 if the scenario's `expect` checks fail. A stall alone is not an error.")]
 pub(super) struct Arguments {
     /// The scenario file; - reads standard input
     scenario: PathBuf,

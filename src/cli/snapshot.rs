@@ -17,7 +17,7 @@ The release, the controller, disk space and consumer groups are read from the cl
 
 Examples:
   brokersim snapshot --bootstrap-server broker1:9092 -o cluster.json
-  brokersim snapshot --bootstrap-server broker1:9093 --command-config client.properties --interval 1m",
+  brokersim snapshot --bootstrap-server broker1:9093 --command-config client.properties",
     mut_arg("kafka", |flag| flag.help("The release whose rules apply, such as 3.9")),
     mut_arg("controller", |flag| flag.help("The controller whose rules apply")),
     mut_arg("disk", |flag| flag.help("Each broker's disk space, such as \"4 TB\"")),

@@ -12,10 +12,9 @@ use super::{InputError, Problem, Source, suggest};
 
 impl Source {
     /// Parses the whole text. Broken syntax is reported first, since it hides what kind of file this is.
-
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, InputError> {
         serde_json::from_str(&self.text).map_err(|error| {
-            let syntax = serde_json::from_str::<de::IgnoredAny>(&self.text).err();
+            let syntax = error.is_data().then(|| serde_json::from_str::<de::IgnoredAny>(&self.text).err()).flatten();
             self.json_error(&self.text, &syntax.unwrap_or(error))
         })
     }

@@ -96,7 +96,7 @@ impl<'a> Listing<'a> {
 }
 
 /// The settings of all brokers. With eligible leaders on, the controller writes one of its own.
-pub(super) fn broker_defaults(cluster: &Cluster) -> Config {
+pub(crate) fn broker_defaults(cluster: &Cluster) -> Config {
     let mut config = Config::default();
     if cluster.controller_settings().eligible_leaders {
         config.set("min.insync.replicas", 1);
@@ -106,12 +106,12 @@ pub(super) fn broker_defaults(cluster: &Cluster) -> Config {
 }
 
 /// The key by which brokers set the default for a topic's `key`.
-pub(super) fn broker_key(key: &str) -> String {
+pub(crate) fn broker_key(key: &str) -> String {
     Some(format!("log.{key}")).filter(|with_log| scope_of(with_log).is_some()).unwrap_or_else(|| key.to_owned())
 }
 
 /// What topics take from the brokers' settings, by the topics' own keys.
-pub(super) fn inherited(of_brokers: &Config) -> Config {
+pub(crate) fn inherited(of_brokers: &Config) -> Config {
     let mut config = Config::default();
     for (key, value) in of_brokers.entries() {
         let own = key.strip_prefix("log.").unwrap_or(key);

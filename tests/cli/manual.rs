@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::Folder;
 
-const CLUSTER: &str = r#"{"brokers": {"count": 6}, "topics": [
+const CLUSTER: &str = r#"{"brokers": {"count": 6, "racks": 3}, "topics": [
     {"name": "orders", "partition_count": 6, "replication_factor": 2, "size": "6 GB", "write_rate": "10 kB/s"},
     {"name": "test4", "partition_count": 3, "replication_factor": 2}]}"#;
 
