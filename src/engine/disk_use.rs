@@ -5,10 +5,10 @@
 //! one: before any directory could fill, and often enough to draw the curve. In between, a large
 //! cluster's curves and peaks are estimated from what is written, erased and expiring.
 
-use super::Simulation;
 use super::partition::Replica;
 use super::queue::{Event, Ticket};
 use super::replication::Feed;
+use super::{Simulation, TopicRun};
 use crate::cluster::{BrokerIndex, DirIndex, PartitionIndex};
 use crate::units::Time;
 
@@ -80,9 +80,10 @@ impl Simulation {
     }
 
     /// Each replica of a partition, with its part of its directory's use.
-    fn uses_of(&self, index: PartitionIndex) -> impl Iterator<Item = (&Replica, DirUse)> {
+    fn uses_of(&self, index: PartitionIndex, topic: &TopicRun) -> impl Iterator<Item = (&Replica, DirUse)> + use<'_> {
         let run = &self.partitions[index as usize];
-        let (start, end) = (self.log_start(index), run.log.end(self.load.integral));
+        let start = run.log.start(self.now, &self.load, &topic.settings.retention);
+        let end = run.log.end(self.load.integral);
         run.replicas.iter().map(move |replica| {
             let written =
                 matches!(replica.feed, Feed::Behind(_)) || (replica.feed != Feed::Idle && run.account.weight > 0.0);
@@ -93,7 +94,7 @@ impl Simulation {
     /// Measures a disk and renews its budget. Gives a directory that is full and being written to.
     pub(super) fn measure_disk(&mut self, broker: BrokerIndex) -> Option<DirIndex> {
         let mut dirs = self.orphaned_on(broker);
-        let uses = self.broker(broker).partitions.iter().flat_map(|&index| self.uses_of(index));
+        let uses = self.broker(broker).partitions.iter().flat_map(|&index| self.uses_of(index, self.topic_of(index)));
         uses.filter(|(replica, _)| replica.broker == broker).for_each(|(replica, part)| add(&mut dirs, replica, part));
         self.progress.work += self.broker(broker).partitions.len() as u64 / 3;
         self.take_measurement(broker, &dirs)
@@ -103,14 +104,17 @@ impl Simulation {
     pub(super) fn measure_all_disks(&mut self) -> Vec<Option<DirIndex>> {
         let mut disks: Vec<Vec<DirUse>> =
             self.cluster.broker_indexes().map(|broker| self.orphaned_on(broker)).collect();
-        for (replica, part) in self.cluster.partition_indexes().flat_map(|index| self.uses_of(index)) {
-            add(&mut disks[usize::from(replica.broker)], replica, part);
+        for (spec, topic) in self.cluster.topics.iter().zip(&self.topics) {
+            for &index in &spec.partitions {
+                for (replica, part) in self.uses_of(index, topic) {
+                    add(&mut disks[usize::from(replica.broker)], replica, part);
+                }
+            }
         }
         self.progress.work += self.partitions.len() as u64 / 4;
         if !self.measures_often() {
             self.typical_disk_use = disks.iter().flatten().map(|&(used, _)| used).sum::<f64>() / disks.len() as f64;
         }
-
         (0..).zip(&disks).map(|(broker, dirs)| self.take_measurement(broker, dirs)).collect()
     }
 

@@ -55,9 +55,7 @@ impl Simulation {
     pub(super) fn run_auto_rebalance(&mut self) {
         self.auto_rebalance.pass = None;
         let due = self.due_for_auto_rebalance();
-        for &index in &due {
-            self.report(index, Trigger::PreferredElection);
-        }
+        self.for_each_of(&due, |this, index| this.report(index, Trigger::PreferredElection));
         if !due.is_empty() {
             self.record.note(self.now, Incident::AutoRebalanced { partitions: due.len() });
         }
@@ -85,8 +83,11 @@ impl Simulation {
             let acts: Vec<bool> = self.cluster.broker_indexes().zip(&lost).map(over_threshold).collect();
             due.retain(|&index| acts[usize::from(preferred(index))]);
         }
-        due.retain(|&index| self.decide(index, &Trigger::PreferredElection).is_ok());
-        due
+        let mut electable = Vec::new();
+        self.for_each_of(&due, |this, index| {
+            electable.extend(this.decide(index, &Trigger::PreferredElection).is_ok().then_some(index));
+        });
+        electable
     }
 
     pub(super) fn elect_for_leaderless(&mut self) {

@@ -14,6 +14,7 @@ mod load;
 mod log;
 mod log_dirs;
 mod partition;
+mod prefetch;
 mod progress;
 mod queue;
 pub(crate) mod record;
@@ -30,7 +31,7 @@ pub(crate) use partition::Change;
 pub(crate) use traffic::{Binding, CopyKind, Limit, Resource};
 
 use crate::cluster::settings::{ControllerSettings, TopicSettings};
-use crate::cluster::{BrokerIndex, Cluster, PartitionIndex, Topic};
+use crate::cluster::{Acks, BrokerIndex, Cluster, PartitionIndex, Topic};
 use crate::scenario::{Outcome, Scenario};
 use crate::units::{Time, TimeOfDay};
 use brokers::BrokerRun;
@@ -69,7 +70,6 @@ pub(crate) struct Simulation {
     exact: bool,
     /// In a large cluster, the mean bytes on a broker when all were last measured.
     typical_disk_use: f64,
-
     /// Replicas to look at before the instant ends: followers that lack nothing and are not in the
     /// ISR yet, and those whose move between directories may start or end.
     caught_up: VecDeque<(PartitionIndex, BrokerIndex)>,
@@ -88,6 +88,8 @@ struct TopicRun {
     settings: TopicSettings,
     /// Java's hash of the name, by which Kafka spreads partitions over fetchers.
     name_hash: i32,
+    acks: Acks,
+    consumer_groups: u32,
     /// The factor of each burst under way, by its step.
     bursts: Vec<(usize, f64)>,
 }
@@ -95,7 +97,8 @@ struct TopicRun {
 impl TopicRun {
     fn new(cluster: &Cluster, topic: &Topic) -> Self {
         let name_hash = topic.name.bytes().fold(0i32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
-        Self { settings: cluster.topic_settings(topic), name_hash, bursts: Vec::new() }
+        let Topic { acks, consumer_groups, .. } = *topic;
+        Self { settings: cluster.topic_settings(topic), name_hash, acks, consumer_groups, bursts: Vec::new() }
     }
 }
 
@@ -116,7 +119,6 @@ impl Simulation {
             solver: Solver::new(&cluster.brokers),
             exact: scenario.exact,
             typical_disk_use: 0.0,
-
             caught_up: VecDeque::new(),
             evictions: BTreeSet::new(),
             auto_rebalance: AutoRebalance::default(),
@@ -194,7 +196,10 @@ impl Simulation {
                 break;
             }
         }
-        self.traffic.lanes.plan_wakes(self.load.reading(self.now));
+        self.traffic.lanes.plan_wakes(self.load.reading(self.now), |index, topic| {
+            prefetch::partition(self.cluster.partition(index), &self.partitions[index as usize]);
+            prefetch::topic(&self.topics[topic as usize]);
+        });
         self.plan_auto_rebalance();
         self.observe();
         if let (Some(listener), Some(changes)) = (listener, &mut self.changes) {
@@ -204,6 +209,9 @@ impl Simulation {
 
     fn handle(&mut self, event: Event) {
         self.progress.note_event(&event);
+        if matches!(event, Event::LoadStep | Event::AdjustThrottle | Event::AutoRebalance) {
+            self.end_wait();
+        }
         match event {
             Event::Begin => self.reconcile_starting_state(),
             Event::LoadStep => self.step_load_curve(),
@@ -238,23 +246,5 @@ impl Simulation {
     /// The partitions that have a replica on `broker`.
     fn partitions_on(&self, broker: BrokerIndex) -> Vec<PartitionIndex> {
         self.broker(broker).partitions.iter().copied().collect()
-    }
-
-    /// Visits those. They lie scattered in memory, so each batch is read first in a loop whose
-    /// loads do not wait for each other.
-    fn for_each_on(&mut self, broker: BrokerIndex, mut visit: impl FnMut(&mut Self, PartitionIndex)) {
-        for batch in self.partitions_on(broker).chunks(32) {
-            for &index in batch {
-                let (spec, run) = (self.cluster.partition(index), &self.partitions[index as usize]);
-                let lists = [&spec.state.replicas, &spec.state.adding, &spec.state.elr].map(|list| list.len());
-                let positions: f64 = run.replicas.iter().map(|replica| replica.position).sum();
-                std::hint::black_box((lists, spec.write_rate, positions, run.log.end(0.0), run.account.weight));
-            }
-            for &index in batch {
-                let topic = self.topic_of(index);
-                std::hint::black_box((topic.settings.min_isr, topic.bursts.len(), self.cluster.topic_of(index).acks));
-            }
-            batch.iter().for_each(|&index| visit(self, index));
-        }
     }
 }

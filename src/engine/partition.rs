@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::log::Log;
-use super::record::{Incident, Mark};
+use super::record::{Health, Incident, Mark};
 use super::replication::{Account, Feed};
 use super::{Simulation, TopicRun};
 use crate::cluster::{Acks, BrokerIndex, DirIndex, PartitionIndex, PartitionState};
@@ -16,6 +16,7 @@ pub(super) struct PartitionRun {
     /// One for each broker in the replica list, in no order, and any future copies.
     pub replicas: SmallVec<[Replica; 3]>,
     pub account: Account,
+    pub health: Health,
     /// The weight to which a saturated resource holds the producers.
     pub held_to: Option<f64>,
     /// While `acks=all` writes wait for a dead follower: the offset acknowledged before that.
@@ -31,6 +32,8 @@ pub(super) struct Replica {
     /// Its end offset, as of the last time that the partition was attached.
     pub position: f64,
     pub feed: Feed,
+    /// Whether it was in a lane when it was last detached.
+    pub was_behind: bool,
     /// It lacks nothing yet, but cannot keep up.
     pub starved: bool,
     /// Whether its in-sync traffic is charged to its broker's follower throttle.
@@ -57,6 +60,7 @@ impl Replica {
             future: false,
             position,
             feed: Feed::Idle,
+            was_behind: false,
             starved: false,
             charged: false,
             to_move: false,
@@ -82,6 +86,7 @@ impl Simulation {
             self.topics.push(TopicRun::new(&self.cluster, topic));
         }
         self.watch_retention();
+        let mut gained = vec![Vec::new(); self.brokers.len()];
         for index in self.partitions.len() as PartitionIndex..self.cluster.partitions.len() as PartitionIndex {
             let partition = self.cluster.partition(index);
             let size = partition.size.as_f64();
@@ -98,18 +103,22 @@ impl Simulation {
                     run.disk.place_log(stated.or(missing)),
                     size - partition.lag_of(broker).as_f64(),
                 ));
-                run.partitions.insert(index);
+                gained[usize::from(broker)].push(index);
             }
             self.partitions.push(PartitionRun {
                 log,
                 replicas,
                 account: Account::default(),
+                health: Health::default(),
                 held_to: None,
                 acknowledged: None,
             });
-            self.record.add_partition();
             self.attach(index);
         }
+        for (run, gained) in self.brokers.iter_mut().zip(gained).filter(|(_, gained)| !gained.is_empty()) {
+            run.partitions.append(&mut gained.into_iter().collect());
+        }
+        self.record.skew_is_stale = true;
     }
 
     /// Asks the controller, applies what it decides, and says whether that changed anything.

@@ -21,7 +21,6 @@ const WORK_LIMIT: u64 = 1_500_000_000;
 pub(super) struct Progress {
     pub work: u64,
     ticks: u64,
-
     /// Whether a step or a broker has done anything since the last daily look.
     pub advanced: bool,
     /// Whether rates vary with the time of day, or of their own accord.

@@ -6,8 +6,8 @@
 
 use super::Simulation;
 use super::record::{Health, Mark, Shortfall};
-use super::traffic::{CopyKind, FetcherId, Gates, LaggerId, NewLagger};
-use crate::cluster::{Acks, BrokerIndex, PartitionIndex};
+use super::traffic::{CopyKind, FetcherId, Gates, LaggerId, NewLagger, Solver};
+use crate::cluster::{Acks, BrokerIndex, Brokers, PartitionIndex};
 use crate::controller::Trigger;
 use crate::units::Time;
 
@@ -63,7 +63,7 @@ impl Simulation {
         let end = run.log.end(self.load.integral);
         self.progress.work += 1;
         self.detach_replica(index, slot, end);
-        self.record.set_health(index, health);
+        self.record.set_health(index, &mut self.partitions[index as usize].health, health);
         self.attach_replica(index, slot, end);
         self.solver.invalidate(self.now);
     }
@@ -79,7 +79,7 @@ impl Simulation {
         }
         run.log.set_weight(self.load.integral, account.weight);
         run.account = account;
-        self.record.set_health(index, health);
+        self.record.set_health(index, &mut self.partitions[index as usize].health, health);
         self.tally(index, 1.0);
         for slot in 0..self.partitions[index as usize].replicas.len() {
             self.attach_replica(index, slot, end);
@@ -96,10 +96,26 @@ impl Simulation {
         }
     }
 
+    /// Brings a partition's positions, and what its fetchers have carried, up to now.
+    pub(super) fn settle_account(&mut self, index: PartitionIndex) {
+        let run = &mut self.partitions[index as usize];
+        if run.replicas.iter().any(|replica| replica.to_move || matches!(replica.feed, Feed::Idle | Feed::Behind(_))) {
+            return self.refresh(index);
+        }
+        let end = run.log.end(self.load.integral);
+        for replica in &mut run.replicas {
+            if let Feed::InStep(fetcher) = replica.feed {
+                self.traffic.fetchers[fetcher as usize].carried[CopyKind::Steady as usize] += end - replica.position;
+            }
+            replica.position = end;
+        }
+    }
+
     fn detach_replica(&mut self, index: PartitionIndex, slot: usize, end: f64) {
         let run = &mut self.partitions[index as usize];
         let (weight, replica) = (run.account.weight, &mut run.replicas[slot]);
         let gates = Gates { leader: run.account.listed, follower: replica.charged };
+        replica.was_behind = matches!(replica.feed, Feed::Behind(_));
         match std::mem::replace(&mut replica.feed, Feed::Idle) {
             Feed::Idle => {}
             Feed::Leading => replica.position = end,
@@ -153,7 +169,7 @@ impl Simulation {
 
         let offered = weight_of(topic.bursts.iter().fold(partition.write_rate.0, |rate, &(_, factor)| rate * factor));
         let admitted = run.held_to.map_or(offered, |limit| limit.min(offered));
-        let acks_all = self.cluster.topic_of(index).acks == Acks::All;
+        let acks_all = topic.acks == Acks::All;
         let (weight, shortfall) = match server {
             None => (0.0, Some(Shortfall::Offline)),
             _ if acks_all && under_min_isr => (0.0, Some(Shortfall::Refused)),
@@ -179,7 +195,7 @@ impl Simulation {
             );
         }
         if let Some(server) = account.server {
-            self.traffic.add_clients(server, sign * account.weight, self.cluster.topic_of(index).consumer_groups);
+            self.traffic.add_clients(server, sign * account.weight, self.topic_of(index).consumer_groups);
         }
         if let Some(shortfall) = account.shortfall.filter(|_| account.offered > 0.0) {
             let affected =
@@ -238,7 +254,11 @@ impl Simulation {
             }
             _ => Feed::Idle,
         };
-        replica.starved &= matches!(replica.feed, Feed::Behind(_));
+        let behind = matches!(replica.feed, Feed::Behind(_));
+        replica.starved &= behind;
+        if behind && !replica.was_behind {
+            self.traffic.lanes.last_started = self.now;
+        }
         if kind == CopyKind::Reassignment {
             replica.to_move = true;
             self.record.count_to_move(1.0, end - replica.position, account.weight);
@@ -264,7 +284,8 @@ impl Simulation {
         let run = &self.partitions[index as usize];
         let expiry =
             run.log.expiry(run.account.offered * self.load.highest_factor, &self.topic_of(index).settings.retention);
-        let lagger = NewLagger { partition: index, kind, lag, weight: run.account.weight, expiry };
+        let topic = self.cluster.partition(index).topic;
+        let lagger = NewLagger { partition: index, topic, kind, lag, weight: run.account.weight, expiry };
         Feed::Behind(self.traffic.join_lane(fetcher, gates, &lagger, self.load.reading(self.now)))
     }
 
@@ -330,18 +351,21 @@ impl Simulation {
     /// Handles the copies that have just caught up.
     pub(super) fn finish_copies(&mut self) {
         while let Some(done) = self.traffic.next_finished(self.load.reading(self.now)) {
-            let (index, due, only_drained) = (done.partition, self.solver.due, self.solver.only_drained);
+            let Solver { due, only_finished, only_drained, .. } = self.solver;
+            let index = done.partition;
             let run = &mut self.partitions[index as usize];
             if let Some(replica) = run.replica_mut(done.broker).filter(|_| done.kind != CopyKind::LogDir) {
                 replica.starved = false;
             }
-            let routine = done.kind == CopyKind::CatchUp && !self.cluster.partition(index).state.moving;
+            let (weight, state) = (run.account.weight, &self.cluster.partition(index).state);
+            let routine = done.kind == CopyKind::CatchUp && !state.moving;
+            let concerned = Brokers::from_slice(if routine { &[] } else { &state.replicas });
             match done.kind {
                 CopyKind::CatchUp | CopyKind::Reassignment => self.report(index, Trigger::CaughtUp(done.broker)),
                 CopyKind::Steady | CopyKind::LogDir => self.refresh(index),
             }
-            self.solver.due = due.min(self.solve_after_finish(done.fetcher, routine && done.leaves_shares_alone));
-            self.solver.only_drained = only_drained && routine;
+            self.solver.due = due.min(self.solve_after_finish(&done, routine, (&concerned, weight)));
+            (self.solver.only_finished, self.solver.only_drained) = (only_finished, only_drained && routine);
         }
     }
 }

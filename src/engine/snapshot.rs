@@ -87,7 +87,7 @@ impl Simulation {
         self.apply_retention_to_laggers(true);
         let solve_due = self.solver.due;
         for index in self.cluster.partition_indexes() {
-            self.refresh(index);
+            self.settle_account(index);
         }
         self.solver.due = solve_due;
         self.measure_all_disks();

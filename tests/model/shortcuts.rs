@@ -33,3 +33,29 @@ fn many_moves_at_once_are_within_a_hundredth() {
     let steps = json!([{"decommission": {"brokers": [1, 2, 3], "throttle": "100 MB/s"}}]);
     assert_within_bounds(&both_ways(20, steps), 0);
 }
+
+#[test]
+fn moves_on_full_links_are_within_a_hundredth() {
+    let runs = both_ways(20, json!([{"decommission": {"brokers": [1, 2, 3, 4, 5, 6]}}]));
+    assert_within_bounds(&runs, 0);
+}
+
+#[test]
+fn a_restart_during_moves_is_within_a_hundredth() {
+    let steps = json!([{"decommission": {"brokers": [1, 2, 3], "throttle": "60 MB/s"}},
+        {"at": "1m", "stop": {"broker": 9}}, {"after": "5m", "start": {"broker": 9}}, {"wait": "in_sync"}]);
+    let runs = both_ways(20, steps);
+    assert_within_bounds(&runs, 0);
+    assert_within_bounds(&runs, 3);
+}
+
+#[test]
+fn timers_that_change_rates_and_leaders_neither_slow_moves_nor_force_solves() {
+    let often = json!({"leader.imbalance.check.interval.seconds": 20});
+    let throttle = json!({"schedule": {"00:00": "80 MB/s", "00:10": "100 MB/s", "00:20": "70 MB/s"}});
+    let steps = json!([{"configure": {"set": often}},
+        {"rebalance": {"policy": "kafka-generate", "throttle": throttle}}]);
+    let runs = both_ways(20, steps);
+    assert_within_bounds(&runs, 1);
+    assert!(number(&runs[0].result["solves"]) < number(&runs[1].result["solves"]) / 2.0);
+}

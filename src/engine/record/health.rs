@@ -71,13 +71,9 @@ fn listed(set: &FixedBitSet) -> Vec<PartitionIndex> {
 }
 
 impl Record {
-    pub(in crate::engine) fn add_partition(&mut self) {
-        self.health.push(Health::default());
-        self.skew_is_stale = true;
-    }
-
-    pub(in crate::engine) fn set_health(&mut self, index: PartitionIndex, health: Health) {
-        let mut changed = std::mem::replace(&mut self.health[index as usize], health).0 ^ health.0;
+    /// Changes a partition's health, which is kept in `current`.
+    pub(in crate::engine) fn set_health(&mut self, index: PartitionIndex, current: &mut Health, health: Health) {
+        let mut changed = std::mem::replace(current, health).0 ^ health.0;
         while changed != 0 {
             let slot = Health(changed).slot();
             changed &= changed - 1;

@@ -19,7 +19,6 @@ use crate::units::Time;
 
 #[derive(Clone)]
 pub(crate) struct Record {
-    health: Vec<Health>,
     /// The partitions in each condition now.
     members: [FixedBitSet; Health::COUNT],
     /// Those that have ever been in each, then had each [`Shortfall`], then each [`Mark`].
@@ -80,7 +79,6 @@ pub(crate) struct BrokerRecord {
 impl Record {
     pub(super) fn new(brokers: usize) -> Self {
         Self {
-            health: Vec::new(),
             members: Default::default(),
             history: Default::default(),
             counts: [0; Health::COUNT],

@@ -35,7 +35,8 @@ pub(in crate::engine) struct Lanes {
     rates: [f64; 4],
     /// Whether a lane has members and has never been given a rate for them.
     pub has_unserved: bool,
-    pub last_opened: Time,
+    /// When the youngest copy began. One that changes lanes keeps its age.
+    pub last_started: Time,
 }
 
 #[derive(Clone)]
@@ -68,6 +69,7 @@ type Mark = Reverse<(u64, LaggerId, u32)>;
 struct Lagger {
     lane: LaneId,
     partition: PartitionIndex,
+    topic: u32,
     kind: CopyKind,
     base: f64,
     weight: f64,
@@ -80,6 +82,7 @@ struct Lagger {
 
 pub(in crate::engine) struct NewLagger {
     pub partition: PartitionIndex,
+    pub topic: u32,
     pub kind: CopyKind,
     pub lag: f64,
     pub weight: f64,
@@ -176,7 +179,6 @@ impl Lanes {
         };
         let id = store(&mut self.lanes, self.free_lanes.pop(), lane);
         self.open.push(id);
-        self.last_opened = now;
         id
     }
 
@@ -208,6 +210,7 @@ impl Lanes {
         let lagger = Lagger {
             lane: lane_id,
             partition: new.partition,
+            topic: new.topic,
             kind: new.kind,
             base,
             weight: new.weight,
@@ -274,9 +277,17 @@ impl Lanes {
         self.edit(id, now.time, |lane| (lane.marks, lane.retention_applied) = (marks, now.time));
     }
 
-    /// Gives every open lane its rate and limit. Unless `exactly`, each will first wake at its
+    /// Gives every open lane its rate and limit, as from `backdate` seconds ago, and says how many
+    /// bytes of reassignments that moves at once. Unless `exactly`, each lane will first wake at its
     /// lowest mark, which needs no look at any member.
-    pub(super) fn set_rates(&mut self, now: Time, exactly: bool, rate_of: impl Fn(LaneId, &Lane) -> (f64, Limit)) {
+    pub(super) fn set_rates(
+        &mut self,
+        now: Time,
+        backdate: f64,
+        exactly: bool,
+        rate_of: impl Fn(LaneId, &Lane) -> (f64, Limit),
+    ) -> f64 {
+        let mut moved = 0.0;
         let mut wakes = std::mem::take(&mut self.wakes).into_vec();
         wakes.clear();
         self.unplanned.clear();
@@ -284,7 +295,9 @@ impl Lanes {
         for &id in &self.open {
             let lane = &mut self.lanes[id as usize];
             let (share, limit) = rate_of(id, lane);
-            (lane.served, lane.since) = (lane.served_at(now), now);
+            let credit = if lane.limit.is_some() { (share - lane.share()) * backdate } else { 0.0 };
+            (lane.served, lane.since) = ((lane.served_at(now) + credit).max(0.0), now);
+            moved += credit * f64::from(lane.by_kind[CopyKind::Reassignment as usize]);
             (lane.rate, lane.limit, lane.planned, lane.wake) =
                 (share * f64::from(lane.members), Some(limit), !exactly, Time::NEVER);
             self.rates.iter_mut().zip(lane.by_kind).for_each(|(rate, members)| *rate += share * f64::from(members));
@@ -296,6 +309,7 @@ impl Lanes {
             }
         }
         self.wakes = wakes.into();
+        moved
     }
 
     pub fn next_wake(&mut self) -> Time {
@@ -322,15 +336,18 @@ impl Lanes {
         None
     }
 
-    /// Works out when each lane that has changed will next have a member finish.
-    pub fn plan_wakes(&mut self, now: Reading) {
+    /// Works out when each lane that has changed will next have a member finish, and tells `expect`
+    /// that member's partition and topic.
+    pub fn plan_wakes(&mut self, now: Reading, mut expect: impl FnMut(PartitionIndex, u32)) {
         while let Some(id) = self.unplanned.pop() {
-            let wake = self
-                .soonest(id, now, f64::INFINITY)
-                .map_or(Time::NEVER, |(seconds, _)| now.time + Time::just_after(seconds));
+            let mut wake = Time::NEVER;
+            if let Some((seconds, next)) = self.soonest(id, now, f64::INFINITY) {
+                wake = now.time + Time::just_after(seconds);
+                self.wakes.push(Reverse((wake, id)));
+                expect(self.laggers[next as usize].partition, self.laggers[next as usize].topic);
+            }
             let lane = &mut self.lanes[id as usize];
             (lane.wake, lane.planned) = (wake, true);
-            self.wakes.extend((wake < Time::NEVER).then_some(Reverse((wake, id))));
         }
     }
 

@@ -10,7 +10,6 @@ impl Simulation {
     pub(super) fn meter(&mut self) {
         self.progress.work += (self.traffic.touched.len() + self.brokers.len() / 50) as u64;
         self.sum_lanes();
-
         self.note_slowest_lanes();
         self.record.fastest_copy = [0.0; 3];
         for broker in std::mem::take(&mut self.traffic.touched) {
@@ -55,7 +54,7 @@ impl Simulation {
         let traffic = &mut self.traffic;
         for &broker in &traffic.touched {
             let broker = &mut traffic.brokers[usize::from(broker)];
-            (broker.copying, broker.copying_to_disk) = ([0.0; 3], 0.0);
+            (broker.copying, broker.copying_to_disk, broker.limited) = ([0.0; 3], 0.0, None);
         }
         for &id in traffic.lanes.open_lanes() {
             let lane = &traffic.lanes[id];
@@ -68,6 +67,9 @@ impl Simulation {
                 copying[Resource::Disk as usize] += lane.rate;
             }
             traffic.brokers[usize::from(fetcher.follower)].copying_to_disk += lane.rate;
+            if let Some(limit) = lane.limit {
+                *traffic.brokers[usize::from(limit.broker)].limited.get_or_insert(0.0) += lane.rate;
+            }
         }
     }
 

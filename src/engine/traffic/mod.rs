@@ -67,6 +67,8 @@ pub(super) struct BrokerTraffic {
     copying: [f64; 3],
     /// The part of that which is written to disk.
     copying_to_disk: f64,
+    /// The bytes a second of the lanes that it limits, if there are any.
+    limited: Option<f64>,
     touched: bool,
     /// For each leader, this broker's first fetcher from it. Empty until it has any.
     fetcher_from: Vec<Option<FetcherId>>,
@@ -108,6 +110,8 @@ pub(super) struct Finished {
     pub kind: CopyKind,
     /// Its fetcher carries on at the same rate, so no other lane is affected.
     pub leaves_shares_alone: bool,
+    /// The rate of its lane, if that is now empty.
+    pub freed: f64,
 }
 
 impl Gates {
@@ -236,7 +240,8 @@ impl Traffic {
         let lane = &self.lanes[lane];
         let fetcher = &self.fetchers[lane.fetcher as usize];
         let leaves_shares_alone = lane.members > 1 && lane.gates == Gates::default() && fetcher.lanes().count() == 1;
-        Some(Finished { partition, broker: fetcher.follower, fetcher: lane.fetcher, kind, leaves_shares_alone })
+        let freed = if lane.members == 1 { lane.rate } else { 0.0 };
+        Some(Finished { partition, broker: fetcher.follower, fetcher: lane.fetcher, kind, leaves_shares_alone, freed })
     }
 
     fn close_drained_lanes(&mut self) {

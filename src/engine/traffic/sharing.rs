@@ -8,7 +8,7 @@
 use smallvec::SmallVec;
 
 use super::lanes::LaneId;
-use super::shortcuts::FEW_LANES;
+use super::shortcuts::{FEW_LANES, Waiting};
 use super::starvation::Contender;
 use super::{FetcherId, Limit, Resource};
 use crate::bandwidth::{FlowId, ResourceId, Sharing, Stop};
@@ -23,8 +23,11 @@ const UNLIMITED: f64 = 1e15;
 pub(in crate::engine) struct Solver {
     /// When bandwidth is next shared.
     pub due: Time,
-    /// Whether nothing has happened since the last time but followers catching up.
+    /// Whether nothing has happened since the last time but copies finishing.
+    pub only_finished: bool,
+    /// Whether those were all followers catching up.
     pub only_drained: bool,
+    pub(super) waiting: Waiting,
     /// How much more each lane may be handed without a solve. See [`Simulation::hand_on_freed_bandwidth`].
     pub(super) room: f64,
     /// Whether any fetcher can have a limit of its own.
@@ -56,7 +59,9 @@ impl Solver {
     pub fn new(brokers: &[Broker]) -> Self {
         Self {
             due: Time::ZERO,
+            only_finished: false,
             only_drained: false,
+            waiting: Waiting::new(brokers.len()),
             room: 0.0,
             has_round_trips: brokers.iter().any(|broker| broker.rtt > Time::ZERO),
             sharing: Sharing::default(),
@@ -71,7 +76,7 @@ impl Solver {
 
     /// Has bandwidth shared afresh before the instant ends.
     pub fn invalidate(&mut self, now: Time) {
-        (self.due, self.only_drained) = (now, false);
+        (self.due, self.only_finished, self.only_drained) = (now, false, false);
     }
 
     fn clear(&mut self) {
@@ -98,14 +103,16 @@ impl Simulation {
         if self.solver.due > self.now {
             return false;
         }
-        if !self.hand_on_freed_bandwidth() {
-            self.share_bandwidth();
+        let waited = self.solver.waiting.end(self.now);
+        let backdate = if self.solver.only_finished { waited } else { 0.0 };
+        if !self.hand_on_freed_bandwidth(backdate) {
+            self.share_bandwidth(backdate);
         }
-        (self.solver.due, self.solver.only_drained) = (Time::NEVER, true);
+        (self.solver.due, self.solver.only_finished, self.solver.only_drained) = (Time::NEVER, true, true);
         true
     }
 
-    fn share_bandwidth(&mut self) {
+    fn share_bandwidth(&mut self, backdate: f64) {
         self.apply_retention_to_laggers(false);
         // Each round turns more starved followers into laggers, so the rounds come to an end.
         loop {
@@ -120,7 +127,8 @@ impl Simulation {
             }
         }
         let (shares, lanes) = (&self.solver.shares, &mut self.traffic.lanes);
-        lanes.set_rates(self.now, lanes.open_lanes().len() <= FEW_LANES, |lane, _| shares[lane as usize]);
+        let exactly = lanes.open_lanes().len() <= FEW_LANES;
+        self.record.bytes_to_move -= lanes.set_rates(self.now, backdate, exactly, |lane, _| shares[lane as usize]);
         self.solver.room = self.room_to_hand_on();
         self.meter();
     }

@@ -1,28 +1,69 @@
 //! Ways to solve less often when there are many lanes. A scenario with `exact` takes none of them.
+//!
+//! What a finished copy frees is shared out after a wait, together with what others free meanwhile.
+//! The new rates are then backdated to the mean time of those finishes, so the wait loses no bytes.
 
-use super::{FetcherId, Gates, Resource};
+use super::{Finished, Gates, Resource};
+use crate::cluster::BrokerIndex;
 use crate::engine::{CopyKind, Simulation};
 use crate::units::Time;
 
 /// Up to this many lanes a solve is cheap, and is never put off.
 pub(super) const FEW_LANES: usize = 32;
 
-/// Bandwidth that a finished copy frees may idle for this part of the youngest lane's age.
-const IDLE_PARTS: u64 = 200;
+/// The bytes that wait at one broker are at most this part of what it copies in the youngest copy's age.
+const WAITING_PARTS: f64 = 200.0;
+
+/// The longest wait is this part of that age.
+const LEAST_PARTS: f64 = 8.0;
 
 /// Without a solve, a lane's rate may rise by this part of the mean. Peaks are read only at solves.
 const RISE_PARTS: f64 = 4.0;
 
+/// The finishes that wait for a solve.
+#[derive(Clone)]
+pub(in crate::engine) struct Waiting {
+    /// By broker, the bytes a second that they have freed or shifted.
+    freed: Vec<f64>,
+    count: u64,
+    first: Time,
+    /// The sum of their times, from `first`.
+    later: Time,
+}
+
+impl Waiting {
+    pub(super) fn new(brokers: usize) -> Self {
+        Self { freed: vec![0.0; brokers], count: 0, first: Time::ZERO, later: Time::ZERO }
+    }
+
+    /// Ends the wait, and gives its mean length in seconds.
+    pub(super) fn end(&mut self, now: Time) -> f64 {
+        if self.count == 0 {
+            return 0.0;
+        }
+        self.freed.fill(0.0);
+        let mean = self.first + std::mem::take(&mut self.later).divided_by(std::mem::take(&mut self.count));
+        (now - mean).seconds()
+    }
+}
+
 impl Simulation {
-    /// How soon bandwidth must be shared again, now that a copy through `fetcher` has finished.
-    /// A `routine` finish changed nothing outside its lane.
-    pub(in crate::engine) fn solve_after_finish(&self, fetcher: FetcherId, routine: bool) -> Time {
-        let (lanes, fetcher) = (&self.traffic.lanes, &self.traffic.fetchers[fetcher as usize]);
+    /// How soon bandwidth must be shared again, now that a copy has finished. A `routine` finish
+    /// changed nothing outside its lane. Any other may have shifted the partition's writes, of
+    /// weight `weight`, among `brokers`.
+    pub(in crate::engine) fn solve_after_finish(
+        &mut self,
+        done: &Finished,
+        routine: bool,
+        (brokers, weight): (&[BrokerIndex], f64),
+    ) -> Time {
+        let (lanes, fetcher) = (&self.traffic.lanes, &self.traffic.fetchers[done.fetcher as usize]);
         if lanes.has_unserved {
             return self.now;
         }
         // A follower that has caught up stops reading from its leader's disk, and shrinks responses.
         if routine
+            && done.leaves_shares_alone
             && self.broker(fetcher.leader).disk_throughput.is_none()
             && self.fetcher_capacity(fetcher, 1).is_none()
         {
@@ -33,12 +74,35 @@ impl Simulation {
         if few || self.exact || lanes.lagger_count() == 0 {
             return self.now;
         }
-        self.now + (self.now - lanes.last_opened).divided_by(IDLE_PARTS)
+        let waiting = &mut self.solver.waiting;
+        if waiting.count == 0 {
+            waiting.first = self.now;
+        }
+        (waiting.count, waiting.later) = (waiting.count + 1, waiting.later + (self.now - waiting.first));
+        let shifted = brokers.iter().map(|&broker| (broker, weight * self.load.factor));
+        let mut parts = LEAST_PARTS;
+        for (broker, rate) in shifted.chain([(fetcher.leader, done.freed), (fetcher.follower, done.freed)]) {
+            let freed = &mut waiting.freed[usize::from(broker)];
+            *freed += rate;
+            if let Some(limited) = self.traffic.broker(broker).limited {
+                parts = parts.max(WAITING_PARTS * (*freed / limited).min(1.0));
+            }
+        }
+        let age = (waiting.first - lanes.last_started).seconds();
+        self.now.max(waiting.first + Time::from_seconds(age / parts))
+    }
+
+    /// Shares out what waits, before a timer changes the rates too. Those changes cannot be backdated.
+    pub(in crate::engine) fn end_wait(&mut self) {
+        if self.solver.waiting.count > 0 && self.solver.only_finished {
+            self.solver.due = self.now;
+            self.share_bandwidth_if_due();
+        }
     }
 
     /// While one follower's own network or disk limits every lane, what a drained lane frees goes
     /// to the others in equal parts, as a solve would find. Says whether that was so.
-    pub(super) fn hand_on_freed_bandwidth(&mut self) -> bool {
+    pub(super) fn hand_on_freed_bandwidth(&mut self, backdate: f64) -> bool {
         if !self.solver.only_drained || self.solver.room <= 0.0 {
             return false;
         }
@@ -53,7 +117,7 @@ impl Simulation {
         self.solver.room -= each;
         self.progress.work += left as u64 / 8;
         self.traffic.close_drained_lanes();
-        self.traffic.lanes.set_rates(self.now, false, |_, lane| {
+        self.traffic.lanes.set_rates(self.now, backdate, false, |_, lane| {
             ((lane.rate + each) / f64::from(lane.members), lane.limit.expect("a lane with members has been served"))
         });
         true

@@ -228,7 +228,7 @@ impl Simulation {
         }
         if contender.whole {
             let leader = self.traffic.fetchers[contender.fetcher as usize].leader;
-            self.traffic.add_clients(leader, weight, self.cluster.topic_of(contender.partition).consumer_groups);
+            self.traffic.add_clients(leader, weight, self.topic_of(contender.partition).consumer_groups);
         }
     }
 
@@ -249,7 +249,7 @@ impl Simulation {
                 self.add_use(&mut uses, Resource::Disk.of(follower), 1.0);
             }
             if contender.whole {
-                readers += f64::from(self.cluster.topic_of(contender.partition).consumer_groups);
+                readers += f64::from(self.topic_of(contender.partition).consumer_groups);
                 self.add_use(&mut uses, Resource::NetworkIn.of(leader), 1.0);
                 self.add_use(&mut uses, Resource::Disk.of(leader), 1.0);
             }
