@@ -29,7 +29,10 @@ pub(crate) struct Sharing {
     flows: Vec<Flow>,
     /// For each group, what its rising members put on each resource per unit of their rate.
     loads: Vec<(ResourceId, f64)>,
-    uses: Vec<Use>,
+    /// For each flow, what it adds to each of those.
+    uses: Vec<(usize, f64)>,
+    /// Each resource's flows. There may be spare lists at the end.
+    users: Vec<Vec<u32>>,
     /// Each group's flows, by rising cap.
     by_cap: Vec<FlowId>,
     /// Lower bounds on the levels at which something next stops.
@@ -43,7 +46,7 @@ struct Resource {
     fixed: f64,
     slope: f64,
     rising: usize,
-    last_use: Option<usize>,
+    last_load: Option<usize>,
     filled_at: Option<f64>,
 }
 
@@ -66,15 +69,6 @@ struct Flow {
     stop: Option<Stop>,
 }
 
-#[derive(Clone, Copy)]
-struct Use {
-    flow: FlowId,
-    load: usize,
-    amount: f64,
-    /// The use of the same resource before this one.
-    earlier: Option<usize>,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Subject {
     Group(usize),
@@ -86,6 +80,7 @@ struct Next(f64, Subject);
 
 impl Sharing {
     pub fn clear(&mut self) {
+        self.users[..self.resources.len()].iter_mut().for_each(Vec::clear);
         self.resources.clear();
         self.groups.clear();
         self.flows.clear();
@@ -95,7 +90,8 @@ impl Sharing {
     }
 
     pub fn add_resource(&mut self, capacity: f64) -> ResourceId {
-        self.resources.push(Resource { capacity, fixed: 0.0, slope: 0.0, rising: 0, last_use: None, filled_at: None });
+        self.resources.push(Resource { capacity, fixed: 0.0, slope: 0.0, rising: 0, last_load: None, filled_at: None });
+        self.users.resize(self.users.len().max(self.resources.len()), Vec::new());
         self.resources.len() - 1
     }
 
@@ -113,14 +109,15 @@ impl Sharing {
         let (group, members) = (&mut self.groups[group_id], members as f64);
         for &(resource_id, multiple) in uses {
             let resource = &mut self.resources[resource_id];
-            let shared = resource.last_use.map(|at| self.uses[at].load).filter(|load| group.loads.contains(load));
+            let shared = resource.last_load.filter(|load| group.loads.contains(load));
             let load = shared.unwrap_or_else(|| {
                 self.loads.push((resource_id, 0.0));
                 self.loads.len() - 1
             });
             self.loads[load].1 += multiple * members;
-            self.uses.push(Use { flow: id, load, amount: multiple * members, earlier: resource.last_use });
-            resource.last_use = Some(self.uses.len() - 1);
+            self.uses.push((load, multiple * members));
+            self.users[resource_id].push(id as u32);
+            resource.last_load = Some(load);
             resource.rising += 1;
             group.loads.end = self.loads.len();
         }
@@ -195,14 +192,14 @@ impl Sharing {
             Subject::Resource(id) => id,
         };
         self.resources[id].filled_at = Some(level);
-        let (mut stopped, mut at) = (0, self.resources[id].last_use);
-        while let Some(Use { flow, earlier, .. }) = at.map(|at| self.uses[at]) {
+        let mut stopped = 0;
+        for at in (0..self.users[id].len()).rev() {
+            let flow = self.users[id][at] as usize;
             if self.flows[flow].stop.is_none() {
                 let group = &self.groups[self.flows[flow].group];
                 self.stop(flow, (level - group.head_start) / group.members, Stop::Resource(id));
                 stopped += 1;
             }
-            at = earlier;
         }
         stopped
     }
@@ -212,10 +209,10 @@ impl Sharing {
         (flow.rate, flow.stop) = (rate, Some(stop));
         let Flow { group, members, uses, .. } = flow.clone();
         self.spread(group, -1.0);
-        for one in &self.uses[uses] {
-            let (resource, load) = &mut self.loads[one.load];
-            *load -= one.amount;
-            self.resources[*resource].fixed += one.amount * rate;
+        for &(load, amount) in &self.uses[uses] {
+            let (resource, load) = &mut self.loads[load];
+            *load -= amount;
+            self.resources[*resource].fixed += amount * rate;
             self.resources[*resource].rising -= 1;
         }
         self.groups[group].head_start += members * rate;

@@ -63,6 +63,9 @@ impl Arguments {
         for check in result.checks.iter().filter(|check| !check.passed) {
             note(&format!("check failed: {}: {}", check.name, check.message));
         }
+        // The process ends here, and freeing a large run piece by piece takes a noticeable time.
+        std::mem::forget(run);
+        std::mem::forget(scenario);
         if result.passed() { Ok(()) } else { Err(Failure::Expectations) }
     }
 }

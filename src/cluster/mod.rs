@@ -199,6 +199,10 @@ impl Cluster {
     }
 
     pub(crate) fn find_broker(&self, id: BrokerId) -> Result<BrokerIndex, Problem> {
+        let if_consecutive = id.wrapping_sub(self.brokers.first().map_or(0, |first| first.id));
+        if self.brokers.get(if_consecutive as usize).is_some_and(|broker| broker.id == id) {
+            return Ok(if_consecutive as BrokerIndex);
+        }
         self.brokers.binary_search_by_key(&id, |broker| broker.id).map(|index| index as BrokerIndex).map_err(|_| {
             let known = listed(self.brokers.iter().map(|broker| broker.id));
             Problem::new(

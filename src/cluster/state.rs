@@ -40,6 +40,14 @@ impl Clone for PartitionState {
 }
 
 impl PartitionState {
+    pub fn in_isr(&self, broker: BrokerIndex) -> bool {
+        has(&self.isr, broker)
+    }
+
+    pub fn is_adding(&self, broker: BrokerIndex) -> bool {
+        has(&self.adding, broker)
+    }
+
     /// A new partition: the usable replicas are in sync, and the first of them leads.
     pub fn created(replicas: Brokers, usable: impl Fn(BrokerIndex) -> bool) -> Self {
         let isr: Brokers = replicas.iter().copied().filter(|&broker| usable(broker)).collect();
@@ -59,4 +67,9 @@ impl PartitionState {
     pub fn preferred_leader(&self) -> BrokerIndex {
         self.replicas[0]
     }
+}
+
+#[expect(clippy::manual_contains, reason = "`contains` is tuned for long slices, and these have three items")]
+fn has(list: &[BrokerIndex], broker: BrokerIndex) -> bool {
+    list.iter().any(|&member| member == broker)
 }

@@ -33,11 +33,11 @@ pub(super) fn elect(
     trigger: &Trigger,
     context: &Context,
 ) -> Result<Option<Election>, Refusal> {
-    let has_leader = state.leader.is_some_and(|leader| state.isr.contains(&leader));
+    let has_leader = state.leader.is_some_and(|leader| state.in_isr(leader));
     let preferred = state.preferred_leader();
     let winner = match trigger {
         Trigger::PreferredElection if state.leader == Some(preferred) => return Err(Refusal::ElectionNotNeeded),
-        Trigger::PreferredElection if state.isr.contains(&preferred) && (context.usable)(preferred) => {
+        Trigger::PreferredElection if state.in_isr(preferred) && (context.usable)(preferred) => {
             Some((preferred, Election::Preferred))
         }
         Trigger::PreferredElection => return Err(Refusal::PreferredLeaderNotAvailable),
@@ -48,7 +48,7 @@ pub(super) fn elect(
     };
     state.leader = winner.map(|(leader, _)| leader);
     let Some((leader, election)) = winner else { return Ok(None) };
-    if !state.isr.contains(&leader) {
+    if !state.in_isr(leader) {
         state.isr = Brokers::from_slice(&[leader]);
         let keeps_elr = election == Election::Eligible && context.min_isr > 1;
         state.elr.retain(|broker| keeps_elr && *broker != leader);
@@ -66,7 +66,7 @@ fn successor(state: &PartitionState, unclean: bool, context: &Context) -> Option
             .map(|broker| (broker, election))
     };
     let beyond_isr = context.eligible_leaders && state.isr.is_empty();
-    first(Election::FirstInSync, &|broker| state.isr.contains(broker))
+    first(Election::FirstInSync, &|broker| state.in_isr(*broker))
         .or_else(|| first(Election::Eligible, &|broker| beyond_isr && state.elr.contains(broker)))
         .or_else(|| {
             first(Election::LastKnownLeader, &|&broker| {

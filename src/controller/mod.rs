@@ -113,7 +113,7 @@ fn edit(state: &mut PartitionState, trigger: &Trigger, context: &Context) -> Res
         Trigger::CaughtUp(broker) if !(context.usable)(broker) || state.leader.is_none() => {
             return Err(Refusal::IneligibleReplica);
         }
-        Trigger::CaughtUp(broker) if !state.isr.contains(&broker) => {
+        Trigger::CaughtUp(broker) if !state.in_isr(broker) => {
             state.isr.push(broker);
             if context.rules.sorts_isr {
                 state.isr.sort_unstable();
@@ -131,9 +131,7 @@ fn update_elr(state: &mut PartitionState, before: &PartitionState, trigger: &Tri
     state.elr.clear();
     if state.isr.len() < context.min_isr.min(state.replicas.len()) {
         let still_eligible = |&broker: &BrokerIndex| {
-            state.replicas.contains(&broker)
-                && !state.isr.contains(&broker)
-                && *trigger != Trigger::UncleanRestart(broker)
+            state.replicas.contains(&broker) && !state.in_isr(broker) && *trigger != Trigger::UncleanRestart(broker)
         };
         state.elr = before.elr.iter().chain(&before.isr).copied().filter(still_eligible).collect();
         state.elr.sort_unstable();

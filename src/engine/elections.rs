@@ -45,7 +45,8 @@ impl Simulation {
     /// If the next pass would change a leader, keeps the run going until then, and says so.
     pub(super) fn await_auto_rebalance(&mut self) -> bool {
         let Some(pass) = self.auto_rebalance.pass else { return false };
-        let matters = !self.due_for_auto_rebalance().is_empty();
+        let due = self.due_for_auto_rebalance();
+        let matters = due.iter().any(|&index| self.decide(index, &Trigger::PreferredElection).is_ok());
         if matters {
             self.queue.push(pass.time, Event::Wake);
         }
@@ -54,26 +55,33 @@ impl Simulation {
 
     pub(super) fn run_auto_rebalance(&mut self) {
         self.auto_rebalance.pass = None;
-        let due = self.due_for_auto_rebalance();
-        self.for_each_of(&due, |this, index| this.report(index, Trigger::PreferredElection));
-        if !due.is_empty() {
-            self.record.note(self.now, Incident::AutoRebalanced { partitions: due.len() });
+        let (due, mut partitions) = (self.due_for_auto_rebalance(), 0);
+        self.for_each_of(&due, |this, index| {
+            this.change_without_haste(index, None, |this| {
+                partitions += usize::from(this.change(index, Trigger::PreferredElection) == Ok(true));
+            });
+        });
+        if partitions > 0 {
+            self.record.note(self.now, Incident::AutoRebalanced { partitions });
         }
     }
 
+    /// The partitions for which a pass would try an election.
     fn due_for_auto_rebalance(&mut self) -> Vec<PartitionIndex> {
         let paused = self.cluster.rules.rebalance_pauses_for_moves && self.record.count(Health::MOVING) > 0;
         if paused || !self.controller.auto_leader_rebalance {
             return Vec::new();
         }
-        let mut due = self.record.partitions_with(Health::NOT_PREFERRED);
-        self.progress.work += due.len() as u64 + self.partitions.len() as u64 / 100;
+        let mut due = self.record.partitions_with(Health::PREFERRED_IS_READY);
+        self.progress.work += self.record.count(Health::NOT_PREFERRED) as u64 + self.partitions.len() as u64 / 100;
         // ZooKeeper acts for a broker only if it has lost more than a percentage of the partitions
         // that prefer it (`KafkaController.checkAndTriggerAutoLeaderRebalance`).
         if let Some(percentage) = self.controller.imbalance_percentage {
             let preferred = |index| self.cluster.partition(index).state.preferred_leader();
             let mut lost = vec![0_u64; self.brokers.len()];
-            due.iter().for_each(|&index| lost[usize::from(preferred(index))] += 1);
+            for index in self.record.partitions_with(Health::NOT_PREFERRED) {
+                lost[usize::from(preferred(index))] += 1;
+            }
             let over_threshold = |(broker, &lost): (_, &u64)| {
                 let prefer_it = || {
                     self.broker(broker).partitions.iter().filter(|&&index| preferred(index) == broker).count() as u64
@@ -83,11 +91,7 @@ impl Simulation {
             let acts: Vec<bool> = self.cluster.broker_indexes().zip(&lost).map(over_threshold).collect();
             due.retain(|&index| acts[usize::from(preferred(index))]);
         }
-        let mut electable = Vec::new();
-        self.for_each_of(&due, |this, index| {
-            electable.extend(this.decide(index, &Trigger::PreferredElection).is_ok().then_some(index));
-        });
-        electable
+        due
     }
 
     pub(super) fn elect_for_leaderless(&mut self) {

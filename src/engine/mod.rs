@@ -209,7 +209,7 @@ impl Simulation {
 
     fn handle(&mut self, event: Event) {
         self.progress.note_event(&event);
-        if matches!(event, Event::LoadStep | Event::AdjustThrottle | Event::AutoRebalance) {
+        if matches!(event, Event::LoadStep | Event::AdjustThrottle) {
             self.end_wait();
         }
         match event {

@@ -6,8 +6,8 @@
 
 use super::Simulation;
 use super::record::{Health, Mark, Shortfall};
-use super::traffic::{CopyKind, FetcherId, Gates, LaggerId, NewLagger, Solver};
-use crate::cluster::{Acks, BrokerIndex, Brokers, PartitionIndex};
+use super::traffic::{CopyKind, FetcherId, Gates, LaggerId, NewLagger};
+use crate::cluster::{Acks, BrokerIndex, PartitionIndex};
 use crate::controller::Trigger;
 use crate::units::Time;
 
@@ -146,10 +146,9 @@ impl Simulation {
             .filter(|&leader| run.replica(leader).is_some_and(|replica| self.broker(leader).serves(replica.dir)));
         let (mut dead_in_isr, mut out_of_sync) = (false, server.is_none());
         for replica in run.replicas.iter().filter(|replica| !replica.future) {
-            let (running, in_isr) =
-                (self.broker(replica.broker).fetches(replica.dir), state.isr.contains(&replica.broker));
+            let (running, in_isr) = (self.broker(replica.broker).fetches(replica.dir), state.in_isr(replica.broker));
             dead_in_isr |= in_isr && !running && Some(replica.broker) != server;
-            out_of_sync |= !(running && in_isr || state.adding.contains(&replica.broker));
+            out_of_sync |= !(running && in_isr || state.is_adding(replica.broker));
         }
         let min_isr = if rules.min_isr_capped {
             topic.settings.min_isr.min(state.replicas.len())
@@ -158,13 +157,15 @@ impl Simulation {
         };
         let under_min_isr = server.is_none() || state.isr.len() < min_isr;
         let expected = state.replicas.len() - if rules.adding_is_under_replicated { 0 } else { state.adding.len() };
+        let displaced = state.leader != Some(state.preferred_leader());
         let health = Health::of([
             (Health::OFFLINE, server.is_none()),
             (Health::UNDER_MIN_ISR, under_min_isr),
             (Health::UNDER_REPLICATED, state.isr.len() < expected),
             (Health::OUT_OF_SYNC, out_of_sync),
             (Health::MOVING, state.moving),
-            (Health::NOT_PREFERRED, state.leader != Some(state.preferred_leader())),
+            (Health::NOT_PREFERRED, displaced),
+            (Health::PREFERRED_IS_READY, displaced && state.in_isr(state.preferred_leader())),
         ]);
 
         let offered = weight_of(topic.bursts.iter().fold(partition.write_rate.0, |rate, &(_, factor)| rate * factor));
@@ -211,11 +212,11 @@ impl Simulation {
             replica.position = replica.position.max(self.log_start(index)).min(end);
         }
         let (partition, account) = (self.cluster.partition(index), self.partitions[index as usize].account);
-        let in_isr = !replica.future && partition.state.isr.contains(&replica.broker);
+        let in_isr = !replica.future && partition.state.in_isr(replica.broker);
         let kind = match () {
             () if replica.future => CopyKind::LogDir,
             () if in_isr => CopyKind::Steady,
-            () if partition.state.adding.contains(&replica.broker) => CopyKind::Reassignment,
+            () if partition.state.is_adding(replica.broker) => CopyKind::Reassignment,
             () => CopyKind::CatchUp,
         };
         replica.charged = self
@@ -351,21 +352,15 @@ impl Simulation {
     /// Handles the copies that have just caught up.
     pub(super) fn finish_copies(&mut self) {
         while let Some(done) = self.traffic.next_finished(self.load.reading(self.now)) {
-            let Solver { due, only_finished, only_drained, .. } = self.solver;
             let index = done.partition;
             let run = &mut self.partitions[index as usize];
             if let Some(replica) = run.replica_mut(done.broker).filter(|_| done.kind != CopyKind::LogDir) {
                 replica.starved = false;
             }
-            let (weight, state) = (run.account.weight, &self.cluster.partition(index).state);
-            let routine = done.kind == CopyKind::CatchUp && !state.moving;
-            let concerned = Brokers::from_slice(if routine { &[] } else { &state.replicas });
-            match done.kind {
-                CopyKind::CatchUp | CopyKind::Reassignment => self.report(index, Trigger::CaughtUp(done.broker)),
-                CopyKind::Steady | CopyKind::LogDir => self.refresh(index),
-            }
-            self.solver.due = due.min(self.solve_after_finish(&done, routine, (&concerned, weight)));
-            (self.solver.only_finished, self.solver.only_drained) = (only_finished, only_drained && routine);
+            self.change_without_haste(index, Some(&done), |this| match done.kind {
+                CopyKind::CatchUp | CopyKind::Reassignment => this.report(index, Trigger::CaughtUp(done.broker)),
+                CopyKind::Steady | CopyKind::LogDir => this.refresh(index),
+            });
         }
     }
 }

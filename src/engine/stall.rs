@@ -44,7 +44,7 @@ impl Simulation {
             copies.partitions.extend(lanes.members(id).map(|(_, index)| index));
             copies.getting.0 += lane.rate;
             copies.written.0 += lane.weight * factor;
-            self.throttles_of(fetcher, lane.gates)
+            self.throttles_of(lane)
                 .for_each(|throttle| *behind_throttle.entry(throttle).or_default() += lane.weight * factor);
         }
         for copies in slow.values_mut() {

@@ -43,7 +43,9 @@ impl Health {
     pub const OUT_OF_SYNC: Self = Self(1 << 3);
     pub const MOVING: Self = Self(1 << 4);
     pub const NOT_PREFERRED: Self = Self(1 << 5);
-    pub(super) const COUNT: usize = 6;
+    /// Its preferred leader is in the ISR, and does not lead.
+    pub const PREFERRED_IS_READY: Self = Self(1 << 6);
+    pub(super) const COUNT: usize = 7;
 
     pub fn of(conditions: [(Self, bool); Self::COUNT]) -> Self {
         Self(conditions.iter().map(|&(condition, holds)| condition.0 * u8::from(holds)).sum())

@@ -11,8 +11,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Index;
 
-use super::{CopyKind, Departure, FetcherId, Gates, Limit};
-use crate::cluster::PartitionIndex;
+use super::{CopyKind, Departure, Fetcher, FetcherId, Gates, Limit, Resource};
+use crate::cluster::{BrokerIndex, PartitionIndex};
 use crate::engine::load::Reading;
 use crate::units::Time;
 
@@ -42,6 +42,8 @@ pub(in crate::engine) struct Lanes {
 #[derive(Clone)]
 pub(in crate::engine) struct Lane {
     pub fetcher: FetcherId,
+    pub leader: BrokerIndex,
+    pub follower: BrokerIndex,
     pub gates: Gates,
     pub members: u32,
     pub by_kind: [u32; 4],
@@ -91,6 +93,16 @@ pub(in crate::engine) struct NewLagger {
 }
 
 impl Lane {
+    /// The throttles whose lists its members are on, whether or not they have a rate.
+    pub fn throttles(&self) -> impl Iterator<Item = Limit> + use<> {
+        let listed = [
+            (self.gates.leader, Resource::LeaderThrottle.of(self.leader)),
+            (self.gates.follower, Resource::FollowerThrottle.of(self.follower)),
+            (self.leader == self.follower, Resource::LogDirThrottle.of(self.follower)),
+        ];
+        listed.into_iter().filter_map(|(listed, limit)| listed.then_some(limit))
+    }
+
     /// Each member's rate.
     fn share(&self) -> f64 {
         self.rate / f64::from(self.members.max(1))
@@ -152,6 +164,10 @@ impl Lanes {
         if lagger.finished { 0.0 } else { (lagger.target(now) - self[lagger.lane].served_at(now.time)).max(0.0) }
     }
 
+    pub fn rate_of(&self, id: LaggerId) -> f64 {
+        self[self.laggers[id as usize].lane].share()
+    }
+
     pub fn members(&self, lane: LaneId) -> impl Iterator<Item = (LaggerId, PartitionIndex)> {
         self[lane].marks.iter().filter_map(|&Reverse((_, id, version))| {
             let lagger = &self.laggers[id as usize];
@@ -159,9 +175,11 @@ impl Lanes {
         })
     }
 
-    pub(super) fn open(&mut self, fetcher: FetcherId, gates: Gates, now: Time) -> LaneId {
+    pub(super) fn open(&mut self, fetcher: FetcherId, ends: &Fetcher, gates: Gates, now: Time) -> LaneId {
         let lane = Lane {
             fetcher,
+            leader: ends.leader,
+            follower: ends.follower,
             gates,
             members: 0,
             by_kind: [0; 4],
@@ -295,7 +313,7 @@ impl Lanes {
         for &id in &self.open {
             let lane = &mut self.lanes[id as usize];
             let (share, limit) = rate_of(id, lane);
-            let credit = if lane.limit.is_some() { (share - lane.share()) * backdate } else { 0.0 };
+            let credit = (share - lane.share()) * backdate;
             (lane.served, lane.since) = ((lane.served_at(now) + credit).max(0.0), now);
             moved += credit * f64::from(lane.by_kind[CopyKind::Reassignment as usize]);
             (lane.rate, lane.limit, lane.planned, lane.wake) =
@@ -374,7 +392,10 @@ impl Lanes {
                 (seconds, first) = (needs, Some(id));
             }
         }
-        lane.marks.extend(self.scratch.drain(..));
+        if let Some(&Reverse((_, after, _))) = lane.marks.peek() {
+            prefetch_index::prefetch_index(&self.laggers, after as usize);
+        }
+        self.scratch.drain(..).for_each(|mark| lane.marks.push(mark));
         first.map(|id| (seconds, id))
     }
 }

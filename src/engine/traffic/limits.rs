@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Fetcher, Gates};
+use super::Fetcher;
+use super::lanes::Lane;
 use crate::cluster::BrokerIndex;
 use crate::engine::Simulation;
 use crate::units::{Rate, Time};
@@ -132,19 +133,14 @@ impl Simulation {
         self.steady_weights(limit).1 * factor + needed * self.gate(limit).map_or(1.0, |gate| gate.slowdown())
     }
 
-    /// The throttles that have both a rate and this fetcher's replicas on their lists.
-    pub(in crate::engine) fn throttles_of(&self, fetcher: &Fetcher, gates: Gates) -> impl Iterator<Item = Limit> {
-        let listed = [
-            (gates.leader, Resource::LeaderThrottle.of(fetcher.leader)),
-            (gates.follower, Resource::FollowerThrottle.of(fetcher.follower)),
-            (fetcher.leader == fetcher.follower, Resource::LogDirThrottle.of(fetcher.follower)),
-        ];
-        listed.into_iter().filter(|&(listed, limit)| listed && self.capacity(limit).is_some()).map(|(_, limit)| limit)
+    /// The throttles that have both a rate and this lane's replicas on their lists.
+    pub(in crate::engine) fn throttles_of(&self, lane: &Lane) -> impl Iterator<Item = Limit> {
+        lane.throttles().filter(|&limit| self.capacity(limit).is_some())
     }
 
     /// The bytes in a full response to a fetch for this many partitions.
-    pub(super) fn response_size(&self, fetcher: &Fetcher, partitions: u32) -> f64 {
-        let (leader, follower) = (&self.broker(fetcher.leader).settings, &self.broker(fetcher.follower).settings);
+    pub(super) fn response_size(&self, leader: BrokerIndex, follower: BrokerIndex, partitions: u32) -> f64 {
+        let (leader, follower) = (&self.broker(leader).settings, &self.broker(follower).settings);
         let most = follower.fetch_response_bytes.min(leader.serve_response_bytes).as_f64();
         most.min(follower.fetch_partition_bytes.as_f64() * f64::from(partitions))
     }
@@ -155,7 +151,7 @@ impl Simulation {
         let (leader, follower) = (self.broker(fetcher.leader), self.broker(fetcher.follower));
         let rtt =
             Some(leader.rtt.max(follower.rtt)).filter(|&rtt| rtt > Time::ZERO && fetcher.leader != fetcher.follower)?;
-        let response = self.response_size(fetcher, partitions.max(1));
+        let response = self.response_size(fetcher.leader, fetcher.follower, partitions.max(1));
         let buffer = leader.settings.send_buffer.into_iter().chain(follower.settings.receive_buffer).min();
         Some(response / rtt.seconds() / (1.0 + buffer.map_or(0.0, |buffer| response / buffer.as_f64())))
     }

@@ -54,21 +54,19 @@ impl Simulation {
         let traffic = &mut self.traffic;
         for &broker in &traffic.touched {
             let broker = &mut traffic.brokers[usize::from(broker)];
-            (broker.copying, broker.copying_to_disk, broker.limited) = ([0.0; 3], 0.0, None);
+            (broker.copying, broker.copying_to_disk, broker.limits_a_lane) = ([0.0; 3], 0.0, false);
         }
         for &id in traffic.lanes.open_lanes() {
             let lane = &traffic.lanes[id];
-            let fetcher = &traffic.fetchers[lane.fetcher as usize];
-            let on_network = if fetcher.leader == fetcher.follower { 0.0 } else { lane.rate };
-            for (broker, direction) in [(fetcher.leader, Resource::NetworkOut), (fetcher.follower, Resource::NetworkIn)]
-            {
+            let on_network = if lane.leader == lane.follower { 0.0 } else { lane.rate };
+            for (broker, direction) in [(lane.leader, Resource::NetworkOut), (lane.follower, Resource::NetworkIn)] {
                 let copying = &mut traffic.brokers[usize::from(broker)].copying;
                 copying[direction as usize] += on_network;
                 copying[Resource::Disk as usize] += lane.rate;
             }
-            traffic.brokers[usize::from(fetcher.follower)].copying_to_disk += lane.rate;
+            traffic.brokers[usize::from(lane.follower)].copying_to_disk += lane.rate;
             if let Some(limit) = lane.limit {
-                *traffic.brokers[usize::from(limit.broker)].limited.get_or_insert(0.0) += lane.rate;
+                traffic.brokers[usize::from(limit.broker)].limits_a_lane = true;
             }
         }
     }

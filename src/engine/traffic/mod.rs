@@ -16,7 +16,7 @@ pub(super) use sharing::Solver;
 
 use super::load::Reading;
 use crate::cluster::{BrokerIndex, PartitionIndex};
-use lanes::{LaneId, Lanes};
+use lanes::{Lane, LaneId, Lanes};
 
 pub(super) type FetcherId = u32;
 
@@ -67,8 +67,7 @@ pub(super) struct BrokerTraffic {
     copying: [f64; 3],
     /// The part of that which is written to disk.
     copying_to_disk: f64,
-    /// The bytes a second of the lanes that it limits, if there are any.
-    limited: Option<f64>,
+    limits_a_lane: bool,
     touched: bool,
     /// For each leader, this broker's first fetcher from it. Empty until it has any.
     fetcher_from: Vec<Option<FetcherId>>,
@@ -221,8 +220,9 @@ impl Traffic {
     }
 
     pub fn join_lane(&mut self, id: FetcherId, gates: Gates, lagger: &NewLagger, now: Reading) -> LaggerId {
-        let slot = &mut self.fetchers[id as usize].lanes[gates.slot()];
-        let lane = *slot.get_or_insert_with(|| self.lanes.open(id, gates, now.time));
+        let fetcher = &mut self.fetchers[id as usize];
+        let lane = fetcher.lanes[gates.slot()].unwrap_or_else(|| self.lanes.open(id, fetcher, gates, now.time));
+        fetcher.lanes[gates.slot()] = Some(lane);
         self.lanes.join(lane, lagger, now)
     }
 
@@ -246,21 +246,19 @@ impl Traffic {
 
     fn close_drained_lanes(&mut self) {
         for (id, gates) in self.lanes.close_drained() {
-            self.fetchers[id as usize].lanes[gates.slot()] = None;
-            self.touch_ends(id);
+            let Fetcher { leader, follower, ref mut lanes, .. } = self.fetchers[id as usize];
+            lanes[gates.slot()] = None;
+            self.touch(leader);
+            self.touch(follower);
         }
     }
 
     /// Marks the brokers of every lane as touched.
     fn touch_lanes(&mut self) {
         for at in 0..self.lanes.open_lanes().len() {
-            self.touch_ends(self.lanes[self.lanes.open_lanes()[at]].fetcher);
+            let Lane { leader, follower, .. } = self.lanes[self.lanes.open_lanes()[at]];
+            self.touch(leader);
+            self.touch(follower);
         }
-    }
-
-    fn touch_ends(&mut self, id: FetcherId) {
-        let Fetcher { leader, follower, .. } = self.fetchers[id as usize];
-        self.touch(leader);
-        self.touch(follower);
     }
 }

@@ -23,10 +23,10 @@ const UNLIMITED: f64 = 1e15;
 pub(in crate::engine) struct Solver {
     /// When bandwidth is next shared.
     pub due: Time,
-    /// Whether nothing has happened since the last time but copies finishing.
-    pub only_finished: bool,
+    /// Whether nothing has happened since the last time but changes that may wait.
+    pub(super) only_waiting: bool,
     /// Whether those were all followers catching up.
-    pub only_drained: bool,
+    pub(super) only_drained: bool,
     pub(super) waiting: Waiting,
     /// How much more each lane may be handed without a solve. See [`Simulation::hand_on_freed_bandwidth`].
     pub(super) room: f64,
@@ -59,7 +59,7 @@ impl Solver {
     pub fn new(brokers: &[Broker]) -> Self {
         Self {
             due: Time::ZERO,
-            only_finished: false,
+            only_waiting: false,
             only_drained: false,
             waiting: Waiting::new(brokers.len()),
             room: 0.0,
@@ -76,7 +76,7 @@ impl Solver {
 
     /// Has bandwidth shared afresh before the instant ends.
     pub fn invalidate(&mut self, now: Time) {
-        (self.due, self.only_finished, self.only_drained) = (now, false, false);
+        (self.due, self.only_waiting, self.only_drained) = (now, false, false);
     }
 
     fn clear(&mut self) {
@@ -103,12 +103,12 @@ impl Simulation {
         if self.solver.due > self.now {
             return false;
         }
-        let waited = self.solver.waiting.end(self.now);
-        let backdate = if self.solver.only_finished { waited } else { 0.0 };
+        let waited = self.solver.waiting.end(self.now).min((self.now - self.traffic.lanes.last_started).seconds());
+        let backdate = if self.solver.only_waiting { waited } else { 0.0 };
         if !self.hand_on_freed_bandwidth(backdate) {
             self.share_bandwidth(backdate);
         }
-        (self.solver.due, self.solver.only_finished, self.solver.only_drained) = (Time::NEVER, true, true);
+        (self.solver.due, self.solver.only_waiting, self.solver.only_drained) = (Time::NEVER, true, true);
         true
     }
 
@@ -142,11 +142,8 @@ impl Simulation {
         let solver = &self.solver;
         // Lanes that a link holds back may, if it gives way, split what their throttles have spare.
         let mut claims = vec![0.0; solver.limits.len()];
-        let throttles = |lane: LaneId| {
-            let lane = &self.traffic.lanes[lane];
-            self.throttles_of(&self.traffic.fetchers[lane.fetcher as usize], lane.gates)
-                .filter_map(|limit| Some((solver.id_of(limit)?, limit)))
-        };
+        let throttles =
+            |lane: LaneId| self.traffic.lanes[lane].throttles().filter_map(|limit| Some((solver.id_of(limit)?, limit)));
         let on_links: Vec<LaneId> = (solver.lanes.iter().map(|&(lane, _)| lane))
             .filter(|&lane| !solver.shares[lane as usize].1.resource.is_throttle())
             .collect();
@@ -175,23 +172,22 @@ impl Simulation {
         for at in 0..self.traffic.lanes.open_lanes().len() {
             let id = self.traffic.lanes.open_lanes()[at];
             let lane = &self.traffic.lanes[id];
-            let fetcher = &self.traffic.fetchers[lane.fetcher as usize];
-            let uncapped = (f64::INFINITY, Resource::Disk.of(fetcher.follower));
+            let uncapped = (f64::INFINITY, Resource::Disk.of(lane.follower));
             self.solver.shares.resize(self.solver.shares.len().max(id as usize + 1), uncapped);
             self.solver.shares[id as usize] = uncapped;
-            if self.throttles_of(fetcher, lane.gates).next().is_none() {
+            if self.throttles_of(lane).next().is_none() {
                 continue;
             }
             throttled = true;
-            let response = self.response_size(fetcher, lane.members);
+            let response = self.response_size(lane.leader, lane.follower, lane.members);
             for (side, (listed, broker)) in
-                [(lane.gates.leader, fetcher.leader), (lane.gates.follower, fetcher.follower)].into_iter().enumerate()
+                [(lane.gates.leader, lane.leader), (lane.gates.follower, lane.follower)].into_iter().enumerate()
             {
                 let largest = &mut self.traffic.brokers[usize::from(broker)].largest_response[side];
                 *largest = largest.max(if listed { response } else { 0.0 });
             }
             if lane.gates.follower {
-                let follower = usize::from(fetcher.follower);
+                let follower = usize::from(lane.follower);
                 self.traffic.brokers[follower].awaited_responses += response;
             }
         }
@@ -227,12 +223,10 @@ impl Simulation {
         for &(lane, flow) in &self.solver.lanes {
             let (share, stop) = self.solver.sharing.rate(flow);
             let (cap, capped_by) = self.solver.shares[lane as usize];
-            let fetcher = &self.traffic.fetchers[self.traffic.lanes[lane].fetcher as usize];
+            let ends = &self.traffic.lanes[lane];
             let limit = match stop {
                 Stop::Resource(id) => self.solver.limits[id],
-                Stop::Cap if share < cap && fetcher.leader != fetcher.follower => {
-                    Resource::Fetcher.of(fetcher.follower)
-                }
+                Stop::Cap if share < cap && ends.leader != ends.follower => Resource::Fetcher.of(ends.follower),
                 Stop::Cap => capped_by,
             };
             self.solver.shares[lane as usize] = (share.max(0.0), limit);
@@ -253,17 +247,18 @@ impl Simulation {
         let per_lagger =
             self.fetcher_capacity(&fetcher, laggers).map_or(unlimited, |capacity| capacity / f64::from(laggers));
         for lane in fetcher.lanes() {
-            let mut uses: Uses = connection.into_iter().collect();
+            let mut uses = Uses::from_slice(connection.as_slice());
             if leader != follower {
                 self.add_use(&mut uses, Resource::NetworkOut.of(leader), 1.0);
                 self.add_use(&mut uses, Resource::NetworkIn.of(follower), 1.0);
             }
-            self.add_use(&mut uses, Resource::Disk.of(leader), 1.0);
-            self.add_use(&mut uses, Resource::Disk.of(follower), 1.0);
+            for broker in [leader, follower] {
+                if self.broker(broker).disk_throughput.is_some() {
+                    self.add_use(&mut uses, Resource::Disk.of(broker), 1.0);
+                }
+            }
             if pass == Pass::Throttles {
-                for throttle in
-                    self.throttles_of(&fetcher, self.traffic.lanes[lane].gates).collect::<SmallVec<[Limit; 2]>>()
-                {
+                for throttle in self.traffic.lanes[lane].throttles() {
                     self.add_use(&mut uses, throttle, 1.0);
                 }
             }
@@ -282,7 +277,9 @@ impl Simulation {
             self.solver.ids[usize::from(limit.broker)][limit.resource as usize] = Some(id);
             Some(id)
         });
-        uses.extend(id.map(|id| (id, multiple)));
+        if let Some(id) = id {
+            uses.push((id, multiple));
+        }
     }
 
     /// A follower that retention overtakes starts again from the leader's log start, so it never

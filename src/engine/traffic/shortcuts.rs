@@ -1,10 +1,14 @@
 //! Ways to solve less often when there are many lanes. A scenario with `exact` takes none of them.
 //!
-//! What a finished copy frees is shared out after a wait, together with what others free meanwhile.
-//! The new rates are then backdated to the mean time of those finishes, so the wait loses no bytes.
+//! What a finished copy frees, or an automatic election shifts, is shared out after a wait, together
+//! with others like it. The new rates are backdated to their mean time, so the wait loses no bytes.
 
-use super::{Finished, Gates, Resource};
-use crate::cluster::BrokerIndex;
+use smallvec::SmallVec;
+
+use super::{Finished, Gates, Resource, Solver};
+use crate::cluster::{BrokerIndex, PartitionIndex};
+use crate::engine::partition::Replica;
+use crate::engine::replication::Feed;
 use crate::engine::{CopyKind, Simulation};
 use crate::units::Time;
 
@@ -20,11 +24,14 @@ const LEAST_PARTS: f64 = 8.0;
 /// Without a solve, a lane's rate may rise by this part of the mean. Peaks are read only at solves.
 const RISE_PARTS: f64 = 4.0;
 
-/// The finishes that wait for a solve.
+/// Bytes a second that a change frees or moves, by broker.
+type Shifted = SmallVec<[(BrokerIndex, f64); 8]>;
+
+/// The changes that wait for a solve.
 #[derive(Clone)]
 pub(in crate::engine) struct Waiting {
     /// By broker, the bytes a second that they have freed or shifted.
-    freed: Vec<f64>,
+    shifted: Vec<f64>,
     count: u64,
     first: Time,
     /// The sum of their times, from `first`.
@@ -33,7 +40,7 @@ pub(in crate::engine) struct Waiting {
 
 impl Waiting {
     pub(super) fn new(brokers: usize) -> Self {
-        Self { freed: vec![0.0; brokers], count: 0, first: Time::ZERO, later: Time::ZERO }
+        Self { shifted: vec![0.0; brokers], count: 0, first: Time::ZERO, later: Time::ZERO }
     }
 
     /// Ends the wait, and gives its mean length in seconds.
@@ -41,60 +48,89 @@ impl Waiting {
         if self.count == 0 {
             return 0.0;
         }
-        self.freed.fill(0.0);
+        self.shifted.fill(0.0);
         let mean = self.first + std::mem::take(&mut self.later).divided_by(std::mem::take(&mut self.count));
         (now - mean).seconds()
     }
 }
 
 impl Simulation {
-    /// How soon bandwidth must be shared again, now that a copy has finished. A `routine` finish
-    /// changed nothing outside its lane. Any other may have shifted the partition's writes, of
-    /// weight `weight`, among `brokers`.
-    pub(in crate::engine) fn solve_after_finish(
+    /// Applies `change` to a partition, and shares bandwidth again only as soon as its effect
+    /// demands. `done` is the copy whose finish is the change, if any.
+    pub(in crate::engine) fn change_without_haste(
         &mut self,
-        done: &Finished,
-        routine: bool,
-        (brokers, weight): (&[BrokerIndex], f64),
-    ) -> Time {
-        let (lanes, fetcher) = (&self.traffic.lanes, &self.traffic.fetchers[done.fetcher as usize]);
-        if lanes.has_unserved {
-            return self.now;
+        index: PartitionIndex,
+        done: Option<&Finished>,
+        change: impl FnOnce(&mut Self),
+    ) {
+        let Solver { due, only_waiting, only_drained, .. } = self.solver;
+        let state = &self.cluster.partition(index).state;
+        let caught_up = done.filter(|done| done.kind == CopyKind::CatchUp && !state.moving);
+        let mut shifted = if caught_up.is_some() { Shifted::new() } else { self.traffic_of(index) };
+        change(self);
+        self.solver.due = due;
+        (self.solver.only_waiting, self.solver.only_drained) = (only_waiting, only_drained && caught_up.is_some());
+        if caught_up.is_some_and(|done| self.changes_no_rate(done)) {
+            return;
         }
-        // A follower that has caught up stops reading from its leader's disk, and shrinks responses.
-        if routine
-            && done.leaves_shares_alone
+        if let Some(done) = done {
+            let fetcher = &self.traffic.fetchers[done.fetcher as usize];
+            shifted.extend([(fetcher.leader, done.freed), (fetcher.follower, done.freed)]);
+        }
+        self.solver.due = due.min(if self.may_wait() { self.wait_for(&shifted) } else { self.now });
+    }
+
+    /// The most that a change to a partition can shift on each of its brokers.
+    fn traffic_of(&self, index: PartitionIndex) -> Shifted {
+        let run = &self.partitions[index as usize];
+        let of = |replica: &Replica| match replica.feed {
+            Feed::Behind(lagger) => self.traffic.lanes.rate_of(lagger),
+            _ => run.account.weight * self.load.factor,
+        };
+        let most = run.replicas.iter().map(of).fold(0.0, f64::max);
+        run.replicas.iter().map(|replica| (replica.broker, most)).collect()
+    }
+
+    /// A follower that has caught up stops reading from its leader's disk, and shrinks responses.
+    fn changes_no_rate(&self, done: &Finished) -> bool {
+        let fetcher = &self.traffic.fetchers[done.fetcher as usize];
+        done.leaves_shares_alone
+            && !self.traffic.lanes.has_unserved
             && self.broker(fetcher.leader).disk_throughput.is_none()
             && self.fetcher_capacity(fetcher, 1).is_none()
-        {
-            return Time::NEVER;
-        }
-        let few = lanes.open_lanes().len() + self.solver.held.len() <= FEW_LANES
-            && lanes.lagger_count() <= FEW_LANES * FEW_LANES;
-        if few || self.exact || lanes.lagger_count() == 0 {
-            return self.now;
-        }
+    }
+
+    fn may_wait(&self) -> bool {
+        let lanes = &self.traffic.lanes;
+        let many = lanes.open_lanes().len() + self.solver.held.len() > FEW_LANES
+            || lanes.lagger_count() > FEW_LANES * FEW_LANES;
+        // A member of the ISR that waited for a rate could lose its seat meanwhile.
+        let is_urgent = lanes.has_unserved && !self.evictions.is_empty();
+        many && !self.exact && lanes.lagger_count() > 0 && !is_urgent
+    }
+
+    /// Adds a change to those that wait, and says until when they may.
+    fn wait_for(&mut self, shifted: &[(BrokerIndex, f64)]) -> Time {
         let waiting = &mut self.solver.waiting;
         if waiting.count == 0 {
             waiting.first = self.now;
         }
         (waiting.count, waiting.later) = (waiting.count + 1, waiting.later + (self.now - waiting.first));
-        let shifted = brokers.iter().map(|&broker| (broker, weight * self.load.factor));
         let mut parts = LEAST_PARTS;
-        for (broker, rate) in shifted.chain([(fetcher.leader, done.freed), (fetcher.follower, done.freed)]) {
-            let freed = &mut waiting.freed[usize::from(broker)];
-            *freed += rate;
-            if let Some(limited) = self.traffic.broker(broker).limited {
-                parts = parts.max(WAITING_PARTS * (*freed / limited).min(1.0));
+        for &(broker, rate) in shifted {
+            let (sum, traffic) = (&mut waiting.shifted[usize::from(broker)], self.traffic.broker(broker));
+            *sum += rate;
+            if traffic.limits_a_lane {
+                parts = parts.max(WAITING_PARTS * (*sum / traffic.copying[Resource::Disk as usize]).min(1.0));
             }
         }
-        let age = (waiting.first - lanes.last_started).seconds();
+        let age = (waiting.first - self.traffic.lanes.last_started).seconds();
         self.now.max(waiting.first + Time::from_seconds(age / parts))
     }
 
     /// Shares out what waits, before a timer changes the rates too. Those changes cannot be backdated.
     pub(in crate::engine) fn end_wait(&mut self) {
-        if self.solver.waiting.count > 0 && self.solver.only_finished {
+        if self.solver.waiting.count > 0 && self.solver.only_waiting {
             self.solver.due = self.now;
             self.share_bandwidth_if_due();
         }
