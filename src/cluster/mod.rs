@@ -224,12 +224,19 @@ impl Cluster {
     }
 
     pub(crate) fn find_partition(&self, topic: &str, number: u32) -> Result<PartitionIndex, Problem> {
-        let partitions = &self.topics[self.find_topic(topic)? as usize].partitions;
-        let number_of = |&index: &PartitionIndex| self.partition(index).number;
-        partitions.binary_search_by_key(&number, number_of).map(|at| partitions[at]).map_err(|_| {
-            let known = listed(partitions.iter().map(number_of));
+        let found = &self.topics[self.find_topic(topic)? as usize];
+        self.partition_in(found, number).ok_or_else(|| {
+            let known = listed(found.partitions.iter().map(|&index| self.partition(index).number));
             Problem::new(format!("unknown partition {topic}-{number}"), format!("the topic's partitions are {known}"))
         })
+    }
+
+    pub(crate) fn partition_in(&self, topic: &Topic, number: u32) -> Option<PartitionIndex> {
+        let number_of = |&index: &PartitionIndex| self.partition(index).number;
+        let if_no_gaps = topic.partitions.get(number as usize).filter(|&index| number_of(index) == number);
+        if_no_gaps
+            .or_else(|| topic.partitions.get(topic.partitions.binary_search_by_key(&number, number_of).ok()?))
+            .copied()
     }
 
     /// `broker 2`, `brokers 1, 2 and 3`.

@@ -124,7 +124,10 @@ impl Simulation {
     /// Asks the controller, applies what it decides, and says whether that changed anything.
     pub(super) fn change(&mut self, index: PartitionIndex, trigger: Trigger) -> Result<bool, Refusal> {
         let decision = self.decide(index, &trigger)?;
-        if decision.state == self.cluster.partition(index).state {
+        let current = &self.cluster.partition(index).state;
+        if (decision.state.leader, decision.state.isr.len()) == (current.leader, current.isr.len())
+            && decision.state == *current
+        {
             return Ok(false);
         }
         let (election, told) = (decision.election, self.changes.is_some().then(|| decision.clone()));
@@ -158,7 +161,7 @@ impl Simulation {
         election: Option<Election>,
     ) {
         let after = &self.cluster.partition(index).state;
-        let (same_replicas, same_leader) = (before.replicas == after.replicas, before.leader == after.leader);
+        let (same_replicas, same_leader) = (before.replicas.iter().eq(&after.replicas), before.leader == after.leader);
         if let Some(broker) = about.filter(|_| same_replicas && same_leader && before.moving == after.moving) {
             return self.refresh_replica(index, broker);
         }

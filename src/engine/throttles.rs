@@ -68,13 +68,11 @@ impl Simulation {
         let topic = &self.cluster.topics[topic as usize];
         let affected = match differing {
             Some((one, other)) => {
-                one.union(&other).filter_map(|&number| self.cluster.find_partition(&topic.name, number).ok()).collect()
+                one.union(&other).filter_map(|&number| self.cluster.partition_in(topic, number)).collect()
             }
             None => topic.partitions.clone(),
         };
-        for index in affected {
-            self.refresh(index);
-        }
+        self.for_each_of(&affected, Self::refresh);
     }
 
     /// Sets or deletes one of a broker's three rates.

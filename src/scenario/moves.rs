@@ -120,7 +120,6 @@ impl fmt::Display for Execution {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-
 pub(super) enum VaryingThrottle {
     Schedule(BTreeMap<TimeOfDay, Rate>),
     Headroom(Headroom),

@@ -204,24 +204,24 @@ impl Simulation {
             self.measure_skew();
         }
         let (record, lanes) = (&self.record, &self.traffic.lanes);
-        let values = Gauge::ALL.map(|gauge| match gauge {
-            Gauge::Offline => record.count(Health::OFFLINE) as f64,
-            Gauge::UnderMinIsr => record.count(Health::UNDER_MIN_ISR) as f64,
-            Gauge::UnderReplicated => record.count(Health::UNDER_REPLICATED) as f64,
-            Gauge::LeaderSkew => record.skew[0],
-            Gauge::LeaderBytesSkew => record.skew[1],
-            Gauge::WriteRate => self.traffic.produced * self.load.factor,
-            Gauge::SteadyRate => self.traffic.replicated * self.load.factor + lanes.rate(CopyKind::Steady),
-            Gauge::CatchUpRate => lanes.rate(CopyKind::CatchUp),
-            Gauge::ReassignmentRate => lanes.rate(CopyKind::Reassignment),
-            Gauge::BytesToMove => record.bytes_left_to_move(),
-            Gauge::MoveGrowthRate => record.weight_to_move * self.load.factor,
-            Gauge::BusiestNetwork => record.busiest[0],
-            Gauge::BusiestDisk => record.busiest[1],
-            Gauge::FastestCopyRate => record.fastest_copy[0],
-            Gauge::FastestCopyThrottle => record.fastest_copy[1],
-            Gauge::FastestCopyCharge => record.fastest_copy[2],
-        });
+        let mut values = [0.0; Gauge::ALL.len()];
+        let mut set = |gauge: Gauge, value: f64| values[gauge as usize] = value;
+        set(Gauge::Offline, record.count(Health::OFFLINE) as f64);
+        set(Gauge::UnderMinIsr, record.count(Health::UNDER_MIN_ISR) as f64);
+        set(Gauge::UnderReplicated, record.count(Health::UNDER_REPLICATED) as f64);
+        set(Gauge::LeaderSkew, record.skew[0]);
+        set(Gauge::LeaderBytesSkew, record.skew[1]);
+        set(Gauge::WriteRate, self.traffic.produced * self.load.factor);
+        set(Gauge::SteadyRate, self.traffic.replicated * self.load.factor + lanes.rate(CopyKind::Steady));
+        set(Gauge::CatchUpRate, lanes.rate(CopyKind::CatchUp));
+        set(Gauge::ReassignmentRate, lanes.rate(CopyKind::Reassignment));
+        set(Gauge::BytesToMove, record.bytes_left_to_move());
+        set(Gauge::MoveGrowthRate, record.weight_to_move * self.load.factor);
+        set(Gauge::BusiestNetwork, record.busiest[0]);
+        set(Gauge::BusiestDisk, record.busiest[1]);
+        set(Gauge::FastestCopyRate, record.fastest_copy[0]);
+        set(Gauge::FastestCopyThrottle, record.fastest_copy[1]);
+        set(Gauge::FastestCopyCharge, record.fastest_copy[2]);
         self.record.timeline.observe(self.now, values);
     }
 

@@ -78,7 +78,10 @@ pub(crate) struct Point {
 
 impl Point {
     fn absorb(&mut self, later: &Self) {
-        self.peak.iter_mut().zip(later.peak).for_each(|(peak, value)| *peak = peak.max(value));
+        self.peak
+            .iter_mut()
+            .zip(later.peak)
+            .for_each(|(peak, value)| *peak = if value > *peak { value } else { *peak });
         (self.to, self.last) = (later.to, later.last);
     }
 }

@@ -93,7 +93,7 @@ impl Simulation {
         let unfinished: BTreeMap<_, _> =
             moves.iter().enumerate().map(|(position, one)| (one.partition, (position, queued(one)))).collect();
         self.record.bytes_queued += unfinished.values().map(|&(_, bytes)| bytes).sum::<f64>();
-        self.steps.planned.extend(unfinished.keys());
+        self.steps.planned.append(&mut unfinished.keys().copied().collect());
         let mover = Mover {
             execution: execution.clone(),
             ready: (0..moves.len()).collect(),

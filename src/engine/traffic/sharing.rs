@@ -291,15 +291,19 @@ impl Simulation {
             if !self.traffic.lanes.may_be_overtaken(lane, self.now, however_little) {
                 continue;
             }
-            for (lagger, index) in self.traffic.lanes.members(lane).collect::<Vec<_>>() {
+            let mut skipped = false;
+            for (lagger, index) in self.traffic.lanes.outrun_members(lane, self.now) {
                 let gone = self.traffic.lanes.lag(lagger, now) - self.log_size(index);
                 if gone > 0.0 {
                     self.traffic.lanes.skip(lagger, gone);
                     self.note_overtaken(index, lagger, gone);
+                    skipped = true;
                 }
             }
             self.progress.work += u64::from(self.traffic.lanes[lane].members);
-            self.traffic.lanes.renew_marks(lane, now);
+            if skipped {
+                self.traffic.lanes.renew_marks(lane, now);
+            }
         }
     }
 }

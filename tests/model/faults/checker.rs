@@ -10,7 +10,8 @@ use crate::support::{Ran, State, States, ids, items, key, number, states_before}
 
 macro_rules! require {
     ($condition:expr, $($message:tt)+) => {
-        if !$condition {
+        let holds: bool = $condition;
+        if !holds {
             return Err(format!($($message)+));
         }
     };

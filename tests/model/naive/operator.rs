@@ -103,10 +103,10 @@ impl Task {
     fn reassign(&mut self, world: &mut World, step: &Value, ticks: u64) -> bool {
         let (pace, every) = (&step["pace"], |seconds: &Value| (seconds.as_f64().unwrap_or(0.0) / TICK).max(1.0) as u64);
         world.log_dir_throttle = step["log_dir_throttle"].as_f64().unwrap_or(f64::INFINITY);
-        if ticks % every(&step["throttle"]["headroom"]["every"]) == 0 {
+        if ticks.is_multiple_of(every(&step["throttle"]["headroom"]["every"])) {
             world.set_throttle(&step["throttle"]);
         }
-        if ticks % every(&pace["poll"]) != 0 {
+        if !ticks.is_multiple_of(every(&pace["poll"])) {
             return false;
         }
         self.moving.retain(|&(at, _)| {

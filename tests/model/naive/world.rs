@@ -195,7 +195,8 @@ impl World {
     fn in_sync(&self, partition: &Partition) -> Vec<u64> {
         let server = self.server(partition);
         let checks_now = server.is_some_and(|leader| {
-            ((self.now - self.brokers[leader as usize].started_at) / TICK).round() as u64 % (15.0 / TICK) as u64 == 0
+            (((self.now - self.brokers[leader as usize].started_at) / TICK).round() as u64)
+                .is_multiple_of((15.0 / TICK) as u64)
         });
         let belongs = |log: &&Replica| match partition.state.isr.contains(&log.broker) {
             true => self.may_lead(log) && !(checks_now && self.now - log.caught_up_at > 30.0 + TICK / 2.0),

@@ -7,6 +7,8 @@
 //! Each member has a *mark*, a value that `served` must reach before it can finish. Its log keeps
 //! growing, so a mark is only a lower bound, and is renewed when it is looked at.
 
+mod wakes;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Index;
@@ -58,10 +60,14 @@ pub(in crate::engine) struct Lane {
     since: Time,
     marks: BinaryHeap<Mark>,
     wake: Time,
+    /// The member that `wake` was planned for, until the lane changes.
+    next: Option<LaggerId>,
     planned: bool,
     /// The fastest that any member's log start moves, and the least time in which a log turns over.
     expiry: (f64, f64),
     retention_applied: Time,
+    /// The lowest rate that a solve has given each member since then.
+    lowest_share: f64,
 }
 
 /// The bits of a value of `served`, which order as it does, a lagger, and that lagger's version.
@@ -75,6 +81,8 @@ struct Lagger {
     kind: CopyKind,
     base: f64,
     weight: f64,
+    /// The fastest that its log start moves, in bytes a second.
+    expiry: f64,
     /// Bytes that retention deleted before they were copied.
     skipped: f64,
     finished: bool,
@@ -191,9 +199,11 @@ impl Lanes {
             since: now,
             marks: BinaryHeap::new(),
             wake: Time::NEVER,
+            next: None,
             planned: true,
             expiry: (0.0, f64::INFINITY),
             retention_applied: now,
+            lowest_share: f64::INFINITY,
         };
         let id = store(&mut self.lanes, self.free_lanes.pop(), lane);
         self.open.push(id);
@@ -213,6 +223,7 @@ impl Lanes {
         (lane.served, lane.since) = (lane.served_at(now), now);
         let (share, by_kind) = (lane.share(), lane.by_kind);
         change(lane);
+        lane.next = None;
         for (kind, rate) in self.rates.iter_mut().enumerate() {
             *rate += lane.share() * f64::from(lane.by_kind[kind]) - share * f64::from(by_kind[kind]);
         }
@@ -232,6 +243,7 @@ impl Lanes {
             kind: new.kind,
             base,
             weight: new.weight,
+            expiry: new.expiry.0,
             skipped: 0.0,
             finished: false,
             version,
@@ -281,6 +293,14 @@ impl Lanes {
             && (however_little || (now - lane.retention_applied).seconds() > lane.expiry.1 / 1000.0)
     }
 
+    /// The members whose log start moves faster than they copy. Retention counts as applied to all.
+    pub fn outrun_members(&mut self, id: LaneId, now: Time) -> Vec<(LaggerId, PartitionIndex)> {
+        let lane = &mut self.lanes[id as usize];
+        let slowest = std::mem::replace(&mut lane.lowest_share, f64::INFINITY).min(lane.share());
+        lane.retention_applied = now;
+        self.members(id).filter(|&(lagger, _)| slowest < self.laggers[lagger as usize].expiry).collect()
+    }
+
     /// Lowers a lagger's lag by `bytes` that no longer exist.
     pub fn skip(&mut self, id: LaggerId, bytes: f64) {
         let lagger = &mut self.laggers[id as usize];
@@ -292,110 +312,6 @@ impl Lanes {
     /// Renews every mark of a lane, as is needed after [`Lanes::skip`].
     pub fn renew_marks(&mut self, id: LaneId, now: Reading) {
         let marks = self.members(id).map(|(lagger, _)| self.laggers[lagger as usize].mark(lagger, now)).collect();
-        self.edit(id, now.time, |lane| (lane.marks, lane.retention_applied) = (marks, now.time));
-    }
-
-    /// Gives every open lane its rate and limit, as from `backdate` seconds ago, and says how many
-    /// bytes of reassignments that moves at once. Unless `exactly`, each lane will first wake at its
-    /// lowest mark, which needs no look at any member.
-    pub(super) fn set_rates(
-        &mut self,
-        now: Time,
-        backdate: f64,
-        exactly: bool,
-        rate_of: impl Fn(LaneId, &Lane) -> (f64, Limit),
-    ) -> f64 {
-        let mut moved = 0.0;
-        let mut wakes = std::mem::take(&mut self.wakes).into_vec();
-        wakes.clear();
-        self.unplanned.clear();
-        (self.rates, self.has_unserved) = ([0.0; 4], false);
-        for &id in &self.open {
-            let lane = &mut self.lanes[id as usize];
-            let (share, limit) = rate_of(id, lane);
-            let credit = (share - lane.share()) * backdate;
-            (lane.served, lane.since) = ((lane.served_at(now) + credit).max(0.0), now);
-            moved += credit * f64::from(lane.by_kind[CopyKind::Reassignment as usize]);
-            (lane.rate, lane.limit, lane.planned, lane.wake) =
-                (share * f64::from(lane.members), Some(limit), !exactly, Time::NEVER);
-            self.rates.iter_mut().zip(lane.by_kind).for_each(|(rate, members)| *rate += share * f64::from(members));
-            if exactly {
-                self.unplanned.push(id);
-            } else if let Some(&Reverse((lowest, ..))) = lane.marks.peek().filter(|_| share > 0.0) {
-                lane.wake = now + Time::just_after((f64::from_bits(lowest) - lane.served) / share);
-                wakes.push(Reverse((lane.wake, id)));
-            }
-        }
-        self.wakes = wakes.into();
-        moved
-    }
-
-    pub fn next_wake(&mut self) -> Time {
-        while let Some(&Reverse((time, id))) = self.wakes.peek() {
-            if self[id].wake == time {
-                return time;
-            }
-            self.wakes.pop();
-        }
-        Time::NEVER
-    }
-
-    /// Finds a lagger that lacks nothing now, in a lane that is due to wake, and flags it.
-    pub(super) fn next_finished(&mut self, now: Reading) -> Option<(LaneId, PartitionIndex, CopyKind)> {
-        while self.next_wake() <= now.time {
-            let Reverse((_, lane)) = *self.wakes.peek()?;
-            if let Some((_, id)) = self.soonest(lane, now, 0.0) {
-                let lagger = &mut self.laggers[id as usize];
-                lagger.finished = true;
-                return Some((lane, lagger.partition, lagger.kind));
-            }
-            self.edit(lane, now.time, |lane| lane.wake = Time::NEVER);
-        }
-        None
-    }
-
-    /// Works out when each lane that has changed will next have a member finish, and tells `expect`
-    /// that member's partition and topic.
-    pub fn plan_wakes(&mut self, now: Reading, mut expect: impl FnMut(PartitionIndex, u32)) {
-        while let Some(id) = self.unplanned.pop() {
-            let mut wake = Time::NEVER;
-            if let Some((seconds, next)) = self.soonest(id, now, f64::INFINITY) {
-                wake = now.time + Time::just_after(seconds);
-                self.wakes.push(Reverse((wake, id)));
-                expect(self.laggers[next as usize].partition, self.laggers[next as usize].topic);
-            }
-            let lane = &mut self.lanes[id as usize];
-            (lane.wake, lane.planned) = (wake, true);
-        }
-    }
-
-    /// The member that finishes first at present rates, if one does within `seconds`, and when.
-    /// Only members whose marks come early enough are looked at.
-    fn soonest(&mut self, id: LaneId, now: Reading, mut seconds: f64) -> Option<(f64, LaggerId)> {
-        let lane = &mut self.lanes[id as usize];
-        let (share, served) = (lane.share(), lane.served_at(now.time));
-        let mut first = None;
-        while let Some(&Reverse((mark, id, version))) = lane.marks.peek() {
-            if share <= 0.0 || f64::from_bits(mark) > served + share * seconds || (first.is_some() && seconds == 0.0) {
-                break;
-            }
-            lane.marks.pop();
-            let lagger = &self.laggers[id as usize];
-            if lagger.version != version {
-                continue;
-            }
-            self.scratch.push(lagger.mark(id, now));
-            let gain = share - lagger.weight * now.factor;
-            let needs = (lagger.target(now) - served).max(0.0) / gain;
-            // A gain within rounding error of zero is none.
-            if gain > share * 1e-9 && needs <= seconds {
-                (seconds, first) = (needs, Some(id));
-            }
-        }
-        if let Some(&Reverse((_, after, _))) = lane.marks.peek() {
-            prefetch_index::prefetch_index(&self.laggers, after as usize);
-        }
-        self.scratch.drain(..).for_each(|mark| lane.marks.push(mark));
-        first.map(|id| (seconds, id))
+        self.edit(id, now.time, |lane| lane.marks = marks);
     }
 }
