@@ -32,6 +32,12 @@ impl Source {
             explain_data(message)
         } else if error.is_eof() {
             ("the JSON is cut off".into(), "save the whole of it again".into())
+        } else if self
+            .text
+            .split_at_checked(at)
+            .is_some_and(|(before, rest)| before.trim_end().ends_with(',') && rest.starts_with(['}', ']']))
+        {
+            ("invalid JSON: trailing comma".into(), "remove the comma before this bracket".into())
         } else {
             (
                 format!("invalid JSON: {message}"),

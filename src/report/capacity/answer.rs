@@ -23,7 +23,7 @@ pub(super) fn figures(capacity: &Capacity) -> Vec<Figure> {
     let first = capacity.limits.first().and_then(|limit| Some((limit.full.factor?, limit.resource)));
     let dated = capacity.limits.iter().filter_map(|limit| Some((limit.full.after?, limit.resource)));
     let best = capacity.best_sizing();
-    let of_type = |name: &str| if capacity.sizing.len() > 1 { format!(", of type {name}") } else { String::new() };
+    let of_type = |name: &str| if capacity.sizing.len() > 1 { format!(", of the {name} type") } else { String::new() };
     let figures = [
         fullest(capacity),
         first.map(|(factor, resource)| {

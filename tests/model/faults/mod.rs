@@ -2,7 +2,7 @@
 //!
 //! For many more seeds: `SEEDS=0..100000 cargo test --release --test model many_fault -- --ignored`
 
-mod checker;
+pub mod checker;
 mod schedule;
 
 use rayon::prelude::*;
