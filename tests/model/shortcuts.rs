@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::faults::checker::check;
+use crate::faults::checker::bytes_balance_and_fit;
 use crate::support::{Ran, items, number, run};
 
 fn both_ways(brokers: u64, steps: Value) -> [Ran; 2] {
@@ -19,7 +19,7 @@ fn assert_within_bounds([fast, exact]: &[Ran; 2], step: usize) {
     assert!(number(&fast.result["solves"]) < number(&exact.result["solves"]));
     let copied = |ran: &Ran| ran.total("reassignment_bytes") + ran.total("catch_up_bytes");
     assert!((copied(fast) / copied(exact) - 1.0).abs() < 0.01, "{} B, exactly {} B", copied(fast), copied(exact));
-    assert_eq!(check(fast, fast.end() / 2.0), Ok(()));
+    assert_eq!(bytes_balance_and_fit(fast), Ok(()));
     for (fast, exact) in items(&fast.result["brokers"]).iter().zip(items(&exact.result["brokers"])) {
         let off = |field: &str| (number(&fast[field]) - number(&exact[field])).abs();
         assert!(off("peak_disk_bytes") < 0.02 * number(&exact["peak_disk_bytes"]), "{fast}, exactly {exact}");

@@ -88,7 +88,7 @@ fn the_totals_follow_from_the_events(ran: &Ran) -> Checked {
     Ok(())
 }
 
-fn bytes_balance_and_fit(ran: &Ran) -> Checked {
+pub fn bytes_balance_and_fit(ran: &Ran) -> Checked {
     let brokers = items(&ran.result["brokers"]);
     let sum = |field: &str| brokers.iter().map(|broker| number(&broker[field])).sum::<f64>();
     let replicated = ["reassignment_bytes", "catch_up_bytes", "steady_replication_bytes"].map(|name| ran.total(name));
