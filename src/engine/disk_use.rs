@@ -30,6 +30,8 @@ pub(super) struct Gauge {
     /// The bytes a second that retention took between the last two measurements.
     expiry: Option<f64>,
     copying: bool,
+    /// Whether a directory was full, but was not being written to. The budget does not cover that one.
+    has_idle_full_dir: bool,
     check: Option<Ticket>,
 }
 
@@ -122,6 +124,7 @@ impl Simulation {
         self.record.note_disk(self.now, broker, dirs.iter().map(|&(used, _)| used));
         let disk = &mut self.brokers[usize::from(broker)].disk;
         disk.gauge.reset(self.now, dirs.iter().map(|&(used, _)| used).sum(), self.typical_disk_use);
+        disk.gauge.has_idle_full_dir = false;
         let mut full = None;
         for ((at, dir), &(used, written)) in (0..).zip(&disk.dirs).zip(dirs) {
             let Some(free) = dir.capacity.map(|capacity| capacity - used).filter(|_| disk.is_online(at)) else {
@@ -130,6 +133,8 @@ impl Simulation {
             if free >= 1.0 || written {
                 disk.gauge.budget = disk.gauge.budget.min(free);
                 full = full.or((free < 1.0).then_some(at));
+            } else {
+                disk.gauge.has_idle_full_dir = true;
             }
         }
         self.queue.cancel(disk.gauge.check.take());
@@ -149,7 +154,7 @@ impl Simulation {
         let bends = gauge.copying != copying || gauge.inflow == 0.0 || inflow == 0.0;
         (gauge.inflow, gauge.copying) = (inflow, copying);
         let may_be_full = || disk.dirs.iter().any(|dir| dir.capacity.is_some_and(|capacity| gauge.bound >= capacity));
-        if bends && (often && gauge.has_changed_visibly() || may_be_full()) {
+        if gauge.has_idle_full_dir || bends && (often && gauge.has_changed_visibly() || may_be_full()) {
             self.measure_disk(broker);
         } else if bends {
             self.record.note_disk_estimate(self.now, broker, gauge.estimate());
@@ -163,7 +168,10 @@ impl Simulation {
             return;
         }
         // A disk that retention holds just short of full would otherwise be measured without end.
-        let wait = Time::just_after(gauge.budget / gauge.inflow).max(self.now.divided_by(10_000));
+        // A fast copy could overfill it by much in that time.
+        let in_copy = gauge.copying.then(|| Time::just_after(gauge.bound / 1000.0 / gauge.inflow));
+        let least = self.now.divided_by(10_000).min(in_copy.unwrap_or(Time::NEVER));
+        let wait = Time::just_after(gauge.budget / gauge.inflow).max(least);
         if gauge.check.is_none_or(|check| self.now + wait < check.time) {
             self.queue.cancel(gauge.check);
             gauge.check = Some(self.queue.push(self.now + wait, Event::CheckDisk(broker)));

@@ -354,8 +354,9 @@ impl Simulation {
         while let Some(done) = self.traffic.next_finished(self.load.reading(self.now)) {
             let index = done.partition;
             let run = &mut self.partitions[index as usize];
-            if let Some(replica) = run.replica_mut(done.broker).filter(|_| done.kind != CopyKind::LogDir) {
-                replica.starved = false;
+            let replica = run.replica_mut(done.broker).filter(|_| done.kind != CopyKind::LogDir);
+            if replica.is_some_and(|replica| std::mem::take(&mut replica.starved)) {
+                self.solver.reprieves.note_level(self.now, index, done.broker);
             }
             self.change_without_haste(index, Some(&done), |this| match done.kind {
                 CopyKind::CatchUp | CopyKind::Reassignment => this.report(index, Trigger::CaughtUp(done.broker)),

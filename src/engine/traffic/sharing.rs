@@ -9,15 +9,16 @@ use smallvec::SmallVec;
 
 use super::lanes::LaneId;
 use super::shortcuts::{FEW_LANES, Waiting};
-use super::starvation::Contender;
+use super::starvation::{Contender, Reprieves};
 use super::{FetcherId, Limit, Resource};
 use crate::bandwidth::{FlowId, ResourceId, Sharing, Stop};
 use crate::cluster::{Broker, BrokerIndex, PartitionIndex};
 use crate::engine::Simulation;
 use crate::units::Time;
 
-/// The rate of a copy between directories that nothing limits.
-const UNLIMITED: f64 = 1e15;
+/// The rate of a copy between directories that nothing limits. It is low enough that a disk
+/// does not fill much within the clock's microsecond.
+const UNLIMITED: f64 = 1e12;
 
 #[derive(Clone)]
 pub(in crate::engine) struct Solver {
@@ -43,6 +44,7 @@ pub(in crate::engine) struct Solver {
     pub(super) shares: Vec<(f64, Limit)>,
     /// In-sync traffic that has been made to compete, in order of fetcher.
     pub(super) contenders: Vec<Contender>,
+    pub reprieves: Reprieves,
     /// The partitions whose producers are held back.
     pub(super) held: Vec<PartitionIndex>,
 }
@@ -70,6 +72,7 @@ impl Solver {
             lanes: Vec::new(),
             shares: Vec::new(),
             contenders: Vec::new(),
+            reprieves: Reprieves::default(),
             held: Vec::new(),
         }
     }

@@ -18,13 +18,43 @@ use crate::cluster::{Acks, BrokerIndex, PartitionIndex};
 use crate::engine::Simulation;
 use crate::engine::record::Mark;
 use crate::engine::replication::Feed;
-use crate::units::Rate;
+use crate::units::{Rate, Time};
 
 /// Demand within this ratio of a share still fits it.
 const FITS: f64 = 1.0 + 1e-6;
 
 /// Each round lifts more traffic. Two or three are usual.
 const MAX_ROUNDS: usize = 20;
+
+/// A starved follower that is level again this soon never fell behind.
+const AT_ONCE: Time = Time::from_millis(1);
+
+/// A follower near its fair share can be short as a contender, and yet get enough in a lane. It is
+/// then left in step, since it would otherwise change between the two without end.
+#[derive(Clone, Default)]
+pub(in crate::engine) struct Reprieves {
+    last_starved: Time,
+    followers: BTreeSet<(PartitionIndex, BrokerIndex)>,
+}
+
+impl Reprieves {
+    /// Takes note that a starved follower lacks nothing.
+    pub fn note_level(&mut self, now: Time, index: PartitionIndex, follower: BrokerIndex) {
+        if now - self.last_starved <= AT_ONCE {
+            self.followers.insert((index, follower));
+        }
+    }
+
+    fn has(&self, now: Time, index: PartitionIndex, follower: BrokerIndex) -> bool {
+        now - self.last_starved <= AT_ONCE && self.followers.contains(&(index, follower))
+    }
+
+    fn note_starved(&mut self, now: Time) {
+        if now - std::mem::replace(&mut self.last_starved, now) > AT_ONCE {
+            self.followers.clear();
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Contender {
@@ -269,6 +299,9 @@ impl Simulation {
                 continue;
             }
             let fetcher = &self.traffic.fetchers[contender.fetcher as usize];
+            if !contender.whole && self.solver.reprieves.has(self.now, contender.partition, fetcher.follower) {
+                continue;
+            }
             let limit = match stop {
                 Stop::Resource(id) => self.solver.limits[id],
                 Stop::Cap => Resource::Fetcher.of(fetcher.follower),
@@ -283,6 +316,7 @@ impl Simulation {
                 self.hold_producers(index, rate / self.load.factor);
             } else if let Some(replica) = self.partitions[index as usize].replica_mut(follower) {
                 replica.starved = true;
+                self.solver.reprieves.note_starved(self.now);
                 self.record.mark(index, Mark::Starved);
                 self.refresh(index);
             }

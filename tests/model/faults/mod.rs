@@ -7,11 +7,22 @@ mod schedule;
 
 use rayon::prelude::*;
 
-use crate::support::{Ran, items, run};
+use crate::support::{Ran, items, number, run};
 use checker::{Checked, require};
+
+/// Short retention frees nothing of a log that is not written to, so such logs can keep a directory full.
+fn cannot_be_healed(ran: &Ran) -> bool {
+    let partitions = items(&ran.scenario["cluster"]["topics"]).iter().flat_map(|topic| items(&topic["partitions"]));
+    let kept: f64 = partitions.filter(|entry| entry["write_rate"] == 0).map(|entry| number(&entry["size"])).sum();
+    let dirs = items(&ran.scenario["cluster"]["broker_defaults"]["log_dirs"]).len().max(1) as f64;
+    ran.has("disk_full") && ran.result["brokers"][0]["disk_capacity"].as_f64().is_some_and(|space| kept > space / dirs)
+}
 
 /// Once healed, every replica is in sync and every partition is led by its preferred leader.
 fn has_settled(ran: &Ran) -> Checked {
+    if ran.outcome() == "stalled" && cannot_be_healed(ran) {
+        return Ok(());
+    }
     require!(ran.outcome() == "settled", "{}", ran.result["verdict"]);
     for (key, state) in checker::states_of(&ran.cluster_at(ran.end())) {
         let whole = state.isr.len() == state.replicas.len() && state.adding.is_empty() && state.removing.is_empty();
@@ -40,6 +51,27 @@ fn assert_all_pass(seeds: std::ops::Range<u64>) {
 #[test]
 fn fault_schedules_keep_the_invariants_and_settle_once_healed() {
     assert_all_pass(0..150);
+}
+
+#[test]
+fn a_directory_that_filled_while_idle_fails_when_writes_resume() {
+    assert_eq!(try_seed(6857), Ok(()));
+}
+
+#[test]
+fn an_unlimited_copy_between_directories_stops_at_a_full_one() {
+    assert_eq!(try_seed(6634), Ok(()));
+}
+
+#[test]
+fn a_follower_at_the_edge_of_starving_does_not_flap() {
+    assert!(number(&run(schedule::scenario(16958)).result["solves"]) < 10_000.0);
+}
+
+#[test]
+fn logs_without_writes_can_keep_a_directory_full() {
+    let ran = run(schedule::scenario(11442));
+    assert!(ran.outcome() == "stalled" && cannot_be_healed(&ran));
 }
 
 #[test]
