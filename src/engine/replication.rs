@@ -208,8 +208,8 @@ impl Simulation {
     fn attach_replica(&mut self, index: PartitionIndex, slot: usize, end: f64) {
         let mut replica = self.partitions[index as usize].replicas[slot].clone();
         if replica.position < end {
-            replica.starved = false;
             replica.position = replica.position.max(self.log_start(index)).min(end);
+            replica.starved &= replica.position == end;
         }
         let (partition, account) = (self.cluster.partition(index), self.partitions[index as usize].account);
         let in_isr = !replica.future && partition.state.in_isr(replica.broker);

@@ -125,7 +125,7 @@ impl Simulation {
             if self.share_throttles() {
                 self.share_links();
             }
-            if !self.settle_contenders() {
+            if !self.settle_contenders() || self.is_over_work_limit() {
                 break;
             }
         }

@@ -139,7 +139,7 @@ impl Simulation {
     /// While one follower's own network or disk limits every lane, what a drained lane frees goes
     /// to the others in equal parts, as a solve would find. Says whether that was so.
     pub(super) fn hand_on_freed_bandwidth(&mut self, backdate: f64) -> bool {
-        if !self.solver.only_drained || self.solver.room <= 0.0 {
+        if !self.solver.only_drained || self.solver.room <= 0.0 || self.traffic.lanes.has_unserved {
             return false;
         }
         let lanes = &self.traffic.lanes;

@@ -69,6 +69,11 @@ fn a_follower_at_the_edge_of_starving_does_not_flap() {
 }
 
 #[test]
+fn a_follower_of_an_empty_log_stays_starved() {
+    assert_eq!([26985, 36347].map(try_seed), [Ok(()), Ok(())]);
+}
+
+#[test]
 fn logs_without_writes_can_keep_a_directory_full() {
     let ran = run(schedule::scenario(11442));
     assert!(ran.outcome() == "stalled" && cannot_be_healed(&ran));
