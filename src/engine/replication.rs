@@ -209,7 +209,8 @@ impl Simulation {
         let mut replica = self.partitions[index as usize].replicas[slot].clone();
         if replica.position < end {
             replica.position = replica.position.max(self.log_start(index)).min(end);
-            replica.starved &= replica.position == end;
+            // Less than a byte is rounding, which the next look may undo.
+            replica.starved &= end - replica.position < 1.0;
         }
         let (partition, account) = (self.cluster.partition(index), self.partitions[index as usize].account);
         let in_isr = !replica.future && partition.state.in_isr(replica.broker);

@@ -69,8 +69,8 @@ fn a_follower_at_the_edge_of_starving_does_not_flap() {
 }
 
 #[test]
-fn a_follower_of_an_empty_log_stays_starved() {
-    assert_eq!([26985, 36347].map(try_seed), [Ok(()), Ok(())]);
+fn a_starved_follower_stays_so_when_its_lag_rounds_to_nothing() {
+    assert_eq!([26985, 36347, 93709].map(try_seed), [Ok(()), Ok(()), Ok(())]);
 }
 
 #[test]
