@@ -8,7 +8,7 @@
 use super::partition::Replica;
 use super::queue::{Event, Ticket};
 use super::replication::Feed;
-use super::{Simulation, TopicRun};
+use super::{Simulation, TopicRun, prefetch};
 use crate::cluster::{BrokerIndex, DirIndex, PartitionIndex};
 use crate::units::Time;
 
@@ -96,8 +96,10 @@ impl Simulation {
     /// Measures a disk and renews its budget. Gives a directory that is full and being written to.
     pub(super) fn measure_disk(&mut self, broker: BrokerIndex) -> Option<DirIndex> {
         let mut dirs = self.orphaned_on(broker);
-        let uses = self.broker(broker).partitions.iter().flat_map(|&index| self.uses_of(index, self.topic_of(index)));
-        uses.filter(|(replica, _)| replica.broker == broker).for_each(|(replica, part)| add(&mut dirs, replica, part));
+        self.for_each_on(broker, |this, index| {
+            let uses = this.uses_of(index, this.topic_of(index)).filter(|(replica, _)| replica.broker == broker);
+            uses.for_each(|(replica, part)| add(&mut dirs, replica, part));
+        });
         self.progress.work += self.broker(broker).partitions.len() as u64 / 3;
         self.take_measurement(broker, &dirs)
     }
@@ -108,6 +110,7 @@ impl Simulation {
             self.cluster.broker_indexes().map(|broker| self.orphaned_on(broker)).collect();
         for (spec, topic) in self.cluster.topics.iter().zip(&self.topics) {
             for &index in &spec.partitions {
+                self.partitions.get(index as usize + prefetch::AHEAD).inspect(|later| prefetch::run(later));
                 for (replica, part) in self.uses_of(index, topic) {
                     add(&mut disks[usize::from(replica.broker)], replica, part);
                 }

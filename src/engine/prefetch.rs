@@ -3,11 +3,12 @@
 
 use super::partition::PartitionRun;
 use super::replication::Feed;
+use super::traffic::FetcherId;
 use super::{Simulation, TopicRun};
 use crate::cluster::{BrokerIndex, Partition, PartitionIndex};
 
 /// How many visits ahead a partition is asked for. What it points to is asked for at half of that.
-const AHEAD: usize = 6;
+pub(super) const AHEAD: usize = 6;
 
 macro_rules! prefetch {
     ($($place:expr),+) => { $(prefetch_index::prefetch_index(std::slice::from_ref(&$place), 0);)+ };
@@ -15,6 +16,10 @@ macro_rules! prefetch {
 
 pub(super) fn partition(spec: &Partition, run: &PartitionRun) {
     prefetch!(spec.topic, spec.write_rate, spec.state.leader, spec.state.replicas, spec.state.adding, spec.state.elr);
+    self::run(run);
+}
+
+pub(super) fn run(run: &PartitionRun) {
     prefetch!(run.log, run.replicas, run.account, run.held_to, run.acknowledged, run.health);
 }
 
@@ -42,10 +47,25 @@ impl Simulation {
         }
     }
 
+    /// Asks for the fetchers that a partition is about to be attached to.
+    pub(super) fn prefetch_new_fetchers(&self, index: PartitionIndex) {
+        let Some(state) = self.cluster.partitions.get(index as usize).map(|spec| &spec.state) else { return };
+        for &follower in &state.replicas {
+            if let Some(id) = state.leader.and_then(|leader| self.traffic.latest_fetcher(leader, follower)) {
+                self.prefetch_fetcher(id);
+            }
+        }
+    }
+
+    fn prefetch_fetcher(&self, id: FetcherId) {
+        let fetcher = &self.traffic.fetchers[id as usize];
+        prefetch!(*fetcher, fetcher.carried, fetcher.leader);
+    }
+
     fn prefetch_fetchers(&self, index: PartitionIndex) {
         for replica in &self.partitions[index as usize].replicas {
             if let Feed::InStep(id) = replica.feed {
-                prefetch!(self.traffic.fetchers[id as usize], self.traffic.fetchers[id as usize].carried);
+                self.prefetch_fetcher(id);
             }
         }
     }

@@ -86,9 +86,7 @@ impl Simulation {
     pub fn close_books(&mut self) {
         self.apply_retention_to_laggers(true);
         let solve_due = self.solver.due;
-        for index in self.cluster.partition_indexes() {
-            self.settle_account(index);
-        }
+        self.for_each_of(&Vec::from_iter(self.cluster.partition_indexes()), Self::settle_account);
         self.solver.due = solve_due;
         self.measure_all_disks();
         self.observe();

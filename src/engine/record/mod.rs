@@ -62,8 +62,9 @@ pub(crate) struct Record {
 pub(crate) struct BrokerRecord {
     /// How many partitions it leads, their write weight, and their starting size.
     led: [f64; 3],
-    /// The number of leaders, at each change.
+    /// The number of leaders, at each change, and the last of those.
     pub leaders: Vec<(Time, u32)>,
+    last_leaders: Option<u32>,
     /// Bytes a second on the network in, the network out and the disk.
     pub peak_rates: [f64; 3],
     /// Bytes on disk; straight lines join the points.
@@ -231,11 +232,12 @@ impl Simulation {
         let (mut most, mut total) = ([0.0_f64; 3], [0.0; 3]);
         for broker in &mut self.record.brokers {
             for (measure, led) in broker.led.into_iter().enumerate() {
-                most[measure] = most[measure].max(led);
+                most[measure] = if led > most[measure] { led } else { most[measure] };
                 total[measure] += led;
             }
-            if broker.leaders.last().is_none_or(|&(_, count)| count != broker.led[0] as u32) {
-                broker.leaders.push((self.now, broker.led[0] as u32));
+            let count = broker.led[0] as u32;
+            if broker.last_leaders.replace(count) != Some(count) {
+                broker.leaders.push((self.now, count));
             }
         }
         let skew = |measure: usize| {

@@ -251,7 +251,9 @@ impl Simulation {
         if mover.next_poll.is_none() {
             let due = if poll == Time::ZERO { self.now } else { self.now.next_tick(mover.began, poll) };
             mover.next_poll = Some(due);
-            self.queue.push(due, Event::Wake);
+            if due > self.now {
+                self.queue.push(due, Event::Wake);
+            }
         }
     }
 

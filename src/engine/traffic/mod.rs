@@ -151,6 +151,11 @@ impl Traffic {
         traffic
     }
 
+    /// The fetcher that was started last between two brokers, if any.
+    pub fn latest_fetcher(&self, leader: BrokerIndex, follower: BrokerIndex) -> Option<FetcherId> {
+        *self.broker(follower).fetcher_from.get(usize::from(leader))?
+    }
+
     /// Finds a fetcher, or starts it.
     pub fn fetcher(&mut self, leader: BrokerIndex, follower: BrokerIndex, thread: u16) -> FetcherId {
         let count = self.brokers.len();
