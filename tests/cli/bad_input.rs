@@ -41,7 +41,7 @@ fn an_ambiguous_unit() {
 
 #[test]
 fn broken_json() {
-    refused("scenario.json", "{}}", "{}},", &["scenario.json:6", "commas"]);
+    refused("scenario.json", "{}}", "{}},", &["scenario.json:6", "trailing comma"]);
     refused("cluster.json", "]}]\n}", "", &["cluster.json", "cut off"]);
     refused("scenario.json", "plan.json", "plans.json", &["scenario.json:4", "cannot read"]);
     let trailing_comma = Folder::new().with("cluster.json", CLUSTER.replace("]}]", "]}],"));
