@@ -26,9 +26,10 @@ scenario() {
 }
 
 roll='{"rolling_restart": {"downtime": "5m"}}'
-all='roll roll-report roll-disks roll-daily roll-small roll-million moves few-brokers
-     import-small import plan-small plan capacity-small capacity'
-for name in ${*:-$all}; do
+all=(roll roll-report roll-disks roll-daily roll-small roll-million moves few-brokers
+     import-small import plan-small plan capacity-small capacity)
+[ $# -gt 0 ] || set -- "${all[@]}"
+for name in "$@"; do
     case $name in
     *-small) file=20k.json && cluster $file 201 20000 ;;
     roll-million) file=1m.json && cluster $file 999 1000000 ;;
@@ -53,6 +54,6 @@ for name in ${*:-$all}; do
     plan-small) cluster 20k-empty.json 201 20000 --empty 51 && measure plan 20k-empty.json ;;
     plan) measure plan $file ;;
     capacity*) measure capacity $file ;;
-    *) echo "no benchmark is called $name; there are: $all" >&2 && exit 2 ;;
+    *) echo "no benchmark is called $name; there are: ${all[*]}" >&2 && exit 2 ;;
     esac
 done
