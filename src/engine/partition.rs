@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::log::Log;
 use super::record::{Health, Incident, Mark};
 use super::replication::{Account, Feed};
-use super::{Simulation, TopicRun, prefetch};
+use super::{Simulation, TopicRun};
 use crate::cluster::{Acks, BrokerIndex, DirIndex, PartitionIndex, PartitionState};
 use crate::controller::{Context, Decision, Election, Refusal, Trigger, decide};
 use crate::units::Time;
@@ -88,7 +88,6 @@ impl Simulation {
         self.watch_retention();
         let mut gained = vec![Vec::new(); self.brokers.len()];
         for index in self.partitions.len() as PartitionIndex..self.cluster.partitions.len() as PartitionIndex {
-            self.prefetch_new_fetchers(index + prefetch::AHEAD as PartitionIndex);
             let partition = self.cluster.partition(index);
             let size = partition.size.as_f64();
             let log =

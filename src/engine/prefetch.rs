@@ -3,7 +3,6 @@
 
 use super::partition::PartitionRun;
 use super::replication::Feed;
-use super::traffic::FetcherId;
 use super::{Simulation, TopicRun};
 use crate::cluster::{BrokerIndex, Partition, PartitionIndex};
 
@@ -47,25 +46,11 @@ impl Simulation {
         }
     }
 
-    /// Asks for the fetchers that a partition is about to be attached to.
-    pub(super) fn prefetch_new_fetchers(&self, index: PartitionIndex) {
-        let Some(state) = self.cluster.partitions.get(index as usize).map(|spec| &spec.state) else { return };
-        for &follower in &state.replicas {
-            if let Some(id) = state.leader.and_then(|leader| self.traffic.latest_fetcher(leader, follower)) {
-                self.prefetch_fetcher(id);
-            }
-        }
-    }
-
-    fn prefetch_fetcher(&self, id: FetcherId) {
-        let fetcher = &self.traffic.fetchers[id as usize];
-        prefetch!(*fetcher, fetcher.carried, fetcher.leader);
-    }
-
     fn prefetch_fetchers(&self, index: PartitionIndex) {
         for replica in &self.partitions[index as usize].replicas {
             if let Feed::InStep(id) = replica.feed {
-                self.prefetch_fetcher(id);
+                let fetcher = &self.traffic.fetchers[id as usize];
+                prefetch!(*fetcher, fetcher.carried, fetcher.leader);
             }
         }
     }

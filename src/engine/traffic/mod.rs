@@ -151,11 +151,6 @@ impl Traffic {
         traffic
     }
 
-    /// The fetcher that was started last between two brokers, if any.
-    pub fn latest_fetcher(&self, leader: BrokerIndex, follower: BrokerIndex) -> Option<FetcherId> {
-        *self.broker(follower).fetcher_from.get(usize::from(leader))?
-    }
-
     /// Finds a fetcher, or starts it.
     pub fn fetcher(&mut self, leader: BrokerIndex, follower: BrokerIndex, thread: u16) -> FetcherId {
         let count = self.brokers.len();
@@ -253,8 +248,7 @@ impl Traffic {
         for (id, gates) in self.lanes.close_drained() {
             let Fetcher { leader, follower, ref mut lanes, .. } = self.fetchers[id as usize];
             lanes[gates.slot()] = None;
-            self.touch(leader);
-            self.touch(follower);
+            self.touch_ends(leader, follower);
         }
     }
 
@@ -262,8 +256,12 @@ impl Traffic {
     fn touch_lanes(&mut self) {
         for at in 0..self.lanes.open_lanes().len() {
             let Lane { leader, follower, .. } = self.lanes[self.lanes.open_lanes()[at]];
-            self.touch(leader);
-            self.touch(follower);
+            self.touch_ends(leader, follower);
         }
+    }
+
+    fn touch_ends(&mut self, leader: BrokerIndex, follower: BrokerIndex) {
+        self.touch(leader);
+        self.touch(follower);
     }
 }
