@@ -78,4 +78,9 @@ record Layout(ObjectNode json) {
         boolean isAutomatic = config.path("auto.leader.rebalance.enable").asBoolean(true);
         return isAutomatic ? config.path("leader.imbalance.check.interval.seconds").asDouble(300) : 0;
     }
+
+    /** The part of the cluster's config that is the producers'. */
+    ObjectNode producerSettings() {
+        return json.deepCopy().withObjectProperty("config").retain("batch.size");
+    }
 }

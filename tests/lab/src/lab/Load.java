@@ -19,24 +19,28 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /** Fills each partition to its size, then writes to it at its rate. Both count bytes on disk. */
 final class Load implements AutoCloseable {
-    private static final int BATCH_BYTES = 32_000;
+    private static final int USUAL_BATCH_BYTES = 32_000;
     /** The headers of a batch and of its one record. */
     private static final int OVERHEAD_BYTES = 72;
     private static final int WARM_UP_SECONDS = 5;
-    private static final long TICK_MILLIS = 250;
+    /** The longest time between two writes to a partition. */
+    private static final long TICK_MICROS = 250_000;
 
     private record Stream(KafkaProducer<byte[], byte[]> producer, TopicPartition name, long size, double rate) {}
 
     private final Cluster cluster;
     private final List<KafkaProducer<byte[], byte[]>> producers = new ArrayList<>();
     private final List<Stream> streams = new ArrayList<>();
-    private final byte[] noise = new byte[BATCH_BYTES];
+    private final int batchBytes;
+    private final byte[] noise;
     private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
     private final AtomicReference<Exception> firstError = new AtomicReference<>();
-    private Future<?> ticks;
+    private final List<Future<?>> writes = new ArrayList<>();
 
     Load(Cluster cluster) {
         this.cluster = cluster;
+        batchBytes = cluster.layout.producerSettings().path("batch.size").asInt(USUAL_BATCH_BYTES);
+        noise = new byte[batchBytes];
         new Random(1).nextBytes(noise);
         for (JsonNode topic : cluster.layout.topics()) {
             var producer = producer(topic.get("acks").asText());
@@ -60,9 +64,9 @@ final class Load implements AutoCloseable {
     void fill() throws Exception {
         var filler = producer("1");
         long largest = streams.stream().mapToLong(Stream::size).max().orElse(0);
-        for (long done = 0; done < largest; done += BATCH_BYTES) {
+        for (long done = 0; done < largest; done += batchBytes) {
             for (Stream stream : streams) {
-                send(filler, stream.name(), Math.min(BATCH_BYTES, stream.size() - done));
+                send(filler, stream.name(), Math.min(batchBytes, stream.size() - done));
             }
         }
         filler.close();
@@ -70,11 +74,21 @@ final class Load implements AutoCloseable {
         Workspace.await("the followers to catch up", () -> new Disks(cluster).areReplicasAlike() && cluster.isInSync());
     }
 
-    /** Returns when the load is steady. A late tick is made up for at once, so the mean rate holds. */
+    /**
+     * Returns when the load is steady. A late write is made up for at once, so the mean rate holds. Partitions take
+     * turns: a write wakes its fetchers, so one that always came first would get more of a throttle.
+     */
     void begin() throws Exception {
-        Runnable tick = () -> streams.forEach(stream ->
-                send(stream.producer(), stream.name(), Math.round(stream.rate() * TICK_MILLIS / 1000)));
-        ticks = timer.scheduleAtFixedRate(tick, 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
+        for (Stream stream : streams) {
+            double bytes = stream.rate() * TICK_MICROS / 1e6;
+            long batches = (long) Math.ceil(bytes / batchBytes);
+            if (batches > 0) {
+                long period = TICK_MICROS / batches;
+                Runnable write = () -> send(stream.producer(), stream.name(), Math.round(bytes / batches));
+                long offset = period * streams.indexOf(stream) / streams.size();
+                writes.add(timer.scheduleAtFixedRate(write, offset, period, TimeUnit.MICROSECONDS));
+            }
+        }
         // What piles up while the producers connect would pass for a higher rate.
         for (int second = 0; second < WARM_UP_SECONDS; second++) {
             timer.submit(() -> producers.forEach(KafkaProducer::flush)).get();
@@ -83,16 +97,15 @@ final class Load implements AutoCloseable {
     }
 
     private void send(KafkaProducer<byte[], byte[]> producer, TopicPartition name, long bytes) {
-        long batches = (bytes + BATCH_BYTES - 1) / BATCH_BYTES;
-        for (long batch = 0; batch < batches; batch++) {
-            byte[] value = Arrays.copyOf(noise, (int) Math.max(0, bytes / batches - OVERHEAD_BYTES));
+        if (bytes > 0) {
+            byte[] value = Arrays.copyOf(noise, (int) Math.max(0, bytes - OVERHEAD_BYTES));
             var record = new ProducerRecord<byte[], byte[]>(name.topic(), name.partition(), null, value);
             producer.send(record, (written, error) -> firstError.compareAndSet(null, error));
         }
     }
 
     void checkNothingLost() {
-        Failure.unless(ticks == null || !ticks.isDone(), "the load stopped early");
+        Failure.unless(writes.stream().noneMatch(Future::isDone), "the load stopped early");
         Failure.unless(firstError.get() == null, "a write failed, so the load was not as stated: " + firstError.get());
     }
 

@@ -11,9 +11,12 @@ import java.util.List;
 final class Prediction {
     private final Workspace workspace;
     private final Path snapshot;
+    /** Brokers do not know these, so a user would add them to the snapshot. */
+    private final ObjectNode producerSettings;
 
     Prediction(Cluster cluster) throws Exception {
         workspace = cluster.workspace;
+        producerSettings = cluster.layout.producerSettings();
         String taken = workspace.brokersim("snapshot", "--bootstrap-server", cluster.address()).out();
         snapshot = workspace.write("snapshot.json", cluster.withoutHomes(taken));
     }
@@ -36,8 +39,8 @@ final class Prediction {
 
     /** The outcome, and a phase for each step that is reached. */
     ObjectNode of(List<Step> steps) throws Exception {
-        ObjectNode scenario = Json.object(
-                "cluster", snapshot.getFileName().toString(), "steps", steps.stream().map(step -> step.json).toList());
+        ObjectNode scenario = Json.object("cluster", snapshot.getFileName().toString(), "config", producerSettings,
+                "steps", steps.stream().map(step -> step.json).toList());
         Path events = workspace.root.resolve("events.jsonl");
         Path file = workspace.write("forecast.json", scenario.toString());
         ObjectNode result = Json.parse(workspace.brokersim("run", file, "--json", "--events", events).out());
