@@ -116,6 +116,8 @@ pub enum Code {
     MissingInput,
     /// Settings that have no effect on the result.
     SettingIgnored,
+    /// A move barely outruns the writes, so its duration is uncertain.
+    NarrowMargin,
 }
 
 impl Finding {

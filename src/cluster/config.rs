@@ -98,6 +98,8 @@ const KEYS: &[Key] = {
         ("local.retention.bytes",                   Topic,   at_least(-2),     ALWAYS),
         (LEADER_REPLICAS,                           Topic,   ReplicaList,      ALWAYS),
         (FOLLOWER_REPLICAS,                         Topic,   ReplicaList,      ALWAYS),
+        // The producers' setting.
+        ("batch.size",                              Cluster, between(0, INT),  ALWAYS),
         // The names by which brokers set defaults for topics.
         ("log.cleanup.policy",                      Cluster, CleanupPolicy,    ALWAYS),
         ("log.retention.ms",                        Cluster, at_least(-1),     ALWAYS),

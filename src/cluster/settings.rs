@@ -31,6 +31,8 @@ pub(crate) struct BrokerSettings {
     pub fetch_response_bytes: Bytes,
     /// The most that this broker sends in one response, as a leader.
     pub serve_response_bytes: Bytes,
+    /// The size of the batches that producers write.
+    pub batch: Bytes,
     pub fetch_wait: Time,
     pub fetch_backoff: Time,
     /// `None` leaves a socket buffer to the operating system.
@@ -140,6 +142,7 @@ impl Cluster {
             fetch_partition_bytes: layers.bytes("replica.fetch.max.bytes", 1 << 20),
             fetch_response_bytes: layers.bytes("replica.fetch.response.max.bytes", 10 << 20),
             serve_response_bytes: layers.bytes("fetch.max.bytes", 55 << 20),
+            batch: Bytes(self.config.number("batch.size").unwrap_or(16_384).max(1) as u64),
             fetch_wait: millis("replica.fetch.wait.max.ms", 500),
             fetch_backoff: millis("replica.fetch.backoff.ms", 1000),
             receive_buffer: buffer("replica.socket.receive.buffer.bytes", 65_536),

@@ -26,6 +26,8 @@ pub(super) struct Gauge {
     churn: f64,
     /// Bytes that may still be written before the next measurement.
     budget: f64,
+    /// The least free space in a directory at the last measurement, if any has a limit.
+    least_free: Option<f64>,
     inflow: f64,
     /// The bytes a second that retention took between the last two measurements.
     expiry: Option<f64>,
@@ -127,12 +129,13 @@ impl Simulation {
         self.record.note_disk(self.now, broker, dirs.iter().map(|&(used, _)| used));
         let disk = &mut self.brokers[usize::from(broker)].disk;
         disk.gauge.reset(self.now, dirs.iter().map(|&(used, _)| used).sum(), self.typical_disk_use);
-        disk.gauge.has_idle_full_dir = false;
+        (disk.gauge.has_idle_full_dir, disk.gauge.least_free) = (false, None);
         let mut full = None;
         for ((at, dir), &(used, written)) in (0..).zip(&disk.dirs).zip(dirs) {
             let Some(free) = dir.capacity.map(|capacity| capacity - used).filter(|_| disk.is_online(at)) else {
                 continue;
             };
+            disk.gauge.least_free = Some(disk.gauge.least_free.map_or(free, |least| least.min(free)));
             if free >= 1.0 || written {
                 disk.gauge.budget = disk.gauge.budget.min(free);
                 full = full.or((free < 1.0).then_some(at));
@@ -162,6 +165,20 @@ impl Simulation {
         } else if bends {
             self.record.note_disk_estimate(self.now, broker, gauge.estimate());
         }
+        self.plan_disk_check(broker);
+    }
+
+    /// The bytes that are sure to fit, whichever directory they go to.
+    pub(super) fn room_on_disk(&mut self, broker: BrokerIndex) -> f64 {
+        let gauge = &mut self.brokers[usize::from(broker)].disk.gauge;
+        gauge.advance(self.now);
+        gauge.least_free.map_or(f64::INFINITY, |free| (free - gauge.churn).max(0.0))
+    }
+
+    /// Bytes that arrive at once, and so are not in the inflow.
+    pub(super) fn note_burst_on_disk(&mut self, broker: BrokerIndex, bytes: f64) {
+        let gauge = &mut self.brokers[usize::from(broker)].disk.gauge;
+        (gauge.bound, gauge.churn, gauge.budget) = (gauge.bound + bytes, gauge.churn + bytes, gauge.budget - bytes);
         self.plan_disk_check(broker);
     }
 

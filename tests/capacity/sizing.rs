@@ -23,9 +23,9 @@ fn a_full_cluster_grows_and_the_new_broker_copies_its_share() {
     assert_within(&sizing["migration"]["duration_s"], 7200.0, 0.001);
     assert_eq!(plan["answer"], "misses_targets");
 
-    // A throttle yields a little less than its rate.
+    // A throttle yields a little less than its rate. Four fetchers share it, so its pause is 5/8 of a back-off.
     let throttled = crate::plan(&idle(4), "--throttle 50MB/s");
-    assert_within(&throttled["sizing"][0]["migration"]["duration_s"], 14_400.0 * 1.09, 0.02);
+    assert_within(&throttled["sizing"][0]["migration"]["duration_s"], 14_400.0 * (1.0 + 0.625 / 11.5), 0.01);
 }
 
 #[test]

@@ -7,8 +7,8 @@ use crate::{CLUSTER, Folder, PLAN, SCENARIO};
 #[test]
 fn the_summary_answers_first_and_says_what_was_assumed() {
     let text = Folder::new().run("run scenario.json").text();
-    // From 10 s, 1.01 GB at the 46 MB/s that the throttle yields, less the 1 MB/s being written.
-    assert!(text.starts_with("Finished after 32.4s."), "{text}");
+    // From 10 s, 1.01 GB at the 45.7 MB/s that the throttle yields, less the 1 MB/s being written.
+    assert!(text.starts_with("Finished after 32.6s."), "{text}");
     let places = ["Findings", "Totals", "Leader skew", "Brokers", "Assumed"].map(|heading| text.find(heading).unwrap());
     assert!(places.is_sorted() && text.contains("10 Gbit/s"), "{text}");
 }

@@ -26,14 +26,21 @@ pub fn plan(lists: &[&[u64]]) -> Value {
     json!({"version": 1, "partitions": lists.iter().enumerate().map(entry).collect::<Vec<_>>()})
 }
 
+/// What is left of a 1 MiB response without the cut batch at its end, which is on average half of 16 KiB.
+pub const USEFUL: f64 = 1.0 - 8.0 / 1024.0;
+
 /// The mean rate that `quota` yields for one partition under default settings: half a 1 MiB
 /// response extra in each 11.5 s window, which a `pause` stretches.
 pub fn yields(quota: f64, pause: f64) -> f64 {
-    (quota + 1_048_576.0 / 2.0 / 11.5) / (1.0 + pause / 11.5)
+    USEFUL * (quota + 1_048_576.0 / 2.0 / 11.5) / (1.0 + pause / 11.5)
 }
 
 pub const FOLLOWER_PAUSE: f64 = 1.0;
-pub const LEADER_PAUSE: f64 = 0.25;
+
+/// A request waits for 0.25 s on average, or until the next batch is written.
+pub fn leader_pause(write_rate: f64) -> f64 {
+    1.0 / (1.0 / 0.25 + write_rate / 16_384.0)
+}
 
 impl Case {
     pub fn new(brokers: impl IntoIterator<Item = u64>) -> Self {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::case::{Case, FOLLOWER_PAUSE, GB, LEADER_PAUSE, MB, plan, yields};
+use crate::case::{Case, FOLLOWER_PAUSE, GB, MB, USEFUL, leader_pause, plan, yields};
 use crate::support::assert_near;
 
 #[test]
@@ -80,23 +80,45 @@ fn a_throttle_yields_less_than_its_rate() {
 fn a_tiny_throttle_leaks_one_response_in_each_window() {
     let steps = json!([{"reassign": {"plan": plan(&[&[2]]), "throttle": 1024}}]);
     let ran = Case::new(1..=2).partition(&[1], 10.0 * 1_048_576.0, 0.0).run(steps);
-    assert_near(ran.end(), 115.0);
+    assert_near(ran.end(), 115.0 / USEFUL);
     assert!(ran.has("throttle_leaks"));
 }
 
 #[test]
 fn in_sync_traffic_counts_against_a_throttle_and_is_not_held_back() {
     let steps = json!([{"reassign": {"plan": plan(&[&[1, 2, 3]]), "throttle": "10 MB/s"}}]);
-    let ran = Case::new(1..=3).partition(&[1, 2], 100.0 * MB, 4.0 * MB).run(steps);
-    assert_near(ran.end(), 100.0 * MB / (yields(6.0 * MB, LEADER_PAUSE) - 4.0 * MB));
-    assert_near(ran.total("steady_replication_bytes"), 4.0 * MB * ran.end());
+    let [small, large] =
+        [GB, 2.0 * GB].map(|size| Case::new(1..=3).partition(&[1, 2], size, 4.0 * MB).run(steps.clone()));
+    // Both have the same head start.
+    assert_near(large.end() - small.end(), GB / (yields(6.0 * MB, leader_pause(4.0 * MB)) - 4.0 * MB));
+    assert_near(small.total("steady_replication_bytes"), 4.0 * MB * small.end());
+}
+
+#[test]
+fn a_narrow_margin_is_told_with_what_a_change_in_writes_does() {
+    let steps = json!([{"reassign": {"plan": plan(&[&[1, 2, 3]]), "throttle": "10 MB/s"}}]);
+    let at = |write_rate: f64| Case::new(1..=3).partition(&[1, 2], 10.0 * GB, write_rate).run(steps.clone());
+    at(4.0 * MB).says("narrow_margin", &["take 67%", "by about 4%"]);
+    assert_eq!((100.0 * (at(4.04 * MB).end() / at(4.0 * MB).end() - 1.0)).round(), 4.0);
+    assert!(!at(3.0 * MB).has("narrow_margin") && !at(6.0 * MB).has("narrow_margin"));
+}
+
+#[test]
+fn a_head_start_is_told_and_cannot_overfill_a_disk() {
+    let case = Case::new(1..=3).partition(&[1, 2], 200.0 * MB, 2.0 * MB);
+    let steps = json!([{"reassign": {"plan": plan(&[&[1, 2, 3]]), "throttle": "5 MB/s"}}]);
+    case.run(steps.clone()).says("move_speed", &["an unused one passed"]);
+    for space in [2.0 * MB, 50.0 * MB] {
+        let ran = case.clone().broker(3, json!({"disk": space})).run(steps.clone());
+        assert!(ran.has("disk_full") && ran.broker(3, "peak_disk_bytes") < 1.002 * space, "{}", ran.result);
+    }
 }
 
 #[test]
 fn a_stall_names_the_throttle_that_ends_it() {
     let case = Case::new(1..=3).partition(&[1, 2], 100.0 * MB, 6.0 * MB);
     let at = |rate: &str| case.run(json!([{"reassign": {"plan": plan(&[&[1, 2, 3]]), "throttle": rate}}]));
-    // 6 for broker 2, and 6 for the copy after the leader's pauses: 6 + 6 * (1 + 0.25 / 11.5).
+    // 6 for broker 2, and 6 for the copy besides the batches that are cut: 6 + 6 / 0.992.
     at("10 MB/s").says("throttle_too_low", &["broker 1's leader throttle of 10 MB/s", "above 12.1 MB/s"]);
     assert_eq!(at("12 MB/s").outcome(), "stalled");
     assert_eq!(at("12.1 MB/s").outcome(), "settled");
@@ -104,9 +126,11 @@ fn a_stall_names_the_throttle_that_ends_it() {
 
 #[test]
 fn a_listed_partition_that_copies_nothing_uses_up_quota() {
-    let case = Case::new(1..=3).partition(&[1], GB, 0.0).partition(&[1, 2], GB, 5.0 * MB);
-    let ran = case.run(json!([{"reassign": {"plan": plan(&[&[3], &[1, 2]]), "throttle": "10 MB/s"}}]));
-    assert_near(ran.end(), GB / yields(5.0 * MB, LEADER_PAUSE));
+    let [ran, larger] = [GB, 2.0 * GB].map(|size| {
+        let case = Case::new(1..=3).partition(&[1], size, 0.0).partition(&[1, 2], GB, 5.0 * MB);
+        case.run(json!([{"reassign": {"plan": plan(&[&[3], &[1, 2]]), "throttle": "10 MB/s"}}]))
+    });
+    assert_near(larger.end() - ran.end(), GB / yields(5.0 * MB, leader_pause(0.0)));
     ran.says("quota_used_by_unmoved", &["t-1", "5 MB/s", "broker 1"]);
 }
 

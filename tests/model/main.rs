@@ -12,6 +12,7 @@ mod load;
 mod naive;
 mod operations;
 mod overload;
+mod quota;
 mod releases;
 mod shortcuts;
 mod support;

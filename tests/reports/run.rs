@@ -49,7 +49,10 @@ fn the_series_add_up_to_the_results_totals() {
         let rates = column(&scratch, "timeline.csv", &format!("{kind}_rate"));
         let over_time: f64 = times.windows(2).zip(rates).map(|(pair, rate)| (pair[1] - pair[0]) * rate).sum();
         let over_pairs: f64 = column(&scratch, "transfers.csv", &format!("{kind}_bytes")).iter().sum();
-        assert!(total > 0.0 && (over_time / total - 1.0).abs() < 1e-3, "{kind}: {over_time} and {total}");
+        // No rate shows the head start, of up to one window of each leader's throttle.
+        let head_start = if kind == "reassignment" { 6.0 * 30e6 * 11.5 } else { 0.0 };
+        let possible = 0.999 * total - head_start..1.001 * total;
+        assert!(total > 50.0 * head_start && possible.contains(&over_time), "{kind}: {over_time} and {total}");
         assert!((over_pairs / total - 1.0).abs() < 1e-6, "{kind}: {over_pairs} and {total}");
     }
     let throttles = column(&scratch, "timeline.csv", "fastest_broker_throttle");

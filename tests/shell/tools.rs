@@ -194,8 +194,8 @@ fn a_move_between_log_directories_shows_its_future_copy() {
     ];
     desk.shell(&lines).prints(&[
         "moving log directory to /b for replica t-0 with broker 1",
-        // 10 s of (1 MB/s + 1 MiB / 23 s) / (1 + 1 / 11.5), which is what the throttle yields.
-        r#""size":9619430,"offsetLag":0,"isFuture":true}],"error":null,"logDir":"/b""#,
+        // 10 s of (1 MB/s + 1 MiB / 23 s) / (1 + 1 / 11.5) * 127 / 128, which is what the throttle yields.
+        r#""size":9544279,"offsetLag":0,"isFuture":true}],"error":null,"logDir":"/b""#,
         "Reassignment of replica t-0-1 is still in progress.",
         "Reassignment of replica t-0-1 completed successfully. Clearing",
     ]);

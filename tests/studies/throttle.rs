@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 use crate::support::{Desk, GB, MB, assert_near, cluster, plan, retirement};
 
 /// The follower throttle under which one partition is copied at `rate`. The quota is measured over
-/// 11.5 s, a throttled follower backs off for 1 s, and half a response of 1 MiB slips through.
+/// 11.5 s, a throttled follower backs off for 1 s, and half a response of 1 MiB slips through. Each
+/// response ends in half a batch of 16 KiB, which is sent again.
 fn throttle_for(rate: f64) -> f64 {
-    rate * 12.5 / 11.5 - 1_048_576.0 / 2.0 / 11.5
+    rate / (1.0 - 8.0 / 1024.0) * 12.5 / 11.5 - 1_048_576.0 / 2.0 / 11.5
 }
 
 /// 100 GB goes from broker 1 to broker 2, whose network is 50 MB/s, while `written` is added to it.

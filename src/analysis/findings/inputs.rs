@@ -6,6 +6,7 @@ use super::Findings;
 use crate::analysis::Run;
 use crate::cluster::config::{Config, Scope};
 use crate::cluster::{Broker, BrokerIndex, Topic};
+use crate::engine::Binding;
 use crate::engine::record::Incident;
 use crate::finding::Code;
 use crate::finding::Severity::{Info, Warning};
@@ -35,6 +36,14 @@ pub(in crate::analysis) fn assumptions(run: &Run) -> Vec<String> {
     }
     if run.scenario.steps.iter().any(|step| matches!(step.action, Action::Start { startup: Time::ZERO, .. })) {
         assumed.push("A broker is usable as soon as it is launched (set `startup`).".into());
+    }
+    let is_throttled = |(.., binding): (Time, Time, Binding)| binding.limit.resource.is_throttle();
+    let tracks = [&run.simulation.record().move_limits, &run.simulation.record().catch_up_limits];
+    if cluster.config.get("batch.size").is_none()
+        && tracks.into_iter().any(|track| track.spans(Time::ZERO, run.end()).any(is_throttled))
+    {
+        assumed
+            .push("Producers write batches of 16 KiB; larger ones waste more of a throttle (set `batch.size`).".into());
     }
     assumed.push("Kafka settings that are not given have this release's defaults.".into());
     assumed

@@ -12,6 +12,11 @@ use crate::finding::Severity::{Info, Warning};
 use crate::scenario::Throttle;
 use crate::units::{Bytes, Rate, Time, listed};
 
+/// As a part of the bytes to copy.
+const NOTABLE_HEAD_START: f64 = 0.02;
+/// The part of a copy's rate that writes take, from which a change in it has over twice its size in time.
+const NARROW_MARGIN: f64 = 0.6;
+
 /// The kind of limit that bound longest, and within it the one broker's that did.
 struct Dominant {
     binding: Binding,
@@ -81,13 +86,27 @@ impl Findings<'_> {
             }
             _ => String::new(),
         };
+        let during = start..end.unwrap_or(self.run.end());
+        let head_starts = self.record.head_starts.iter().filter(|(time, _)| during.contains(time));
+        let head_start = match head_starts.map(|&(_, bytes)| bytes).sum::<f64>() {
+            bytes if bytes > NOTABLE_HEAD_START * summary.bytes => {
+                format!(
+                    " A throttle is a mean over a window, so an unused one passed {} at once.",
+                    Bytes::nearest(bytes)
+                )
+            }
+            _ => String::new(),
+        };
         self.add(
             Info,
             Code::MoveSpeed,
-            format!("{} had {bytes} to copy {took}{guess}. {}", self.step(step), self.explain(&limit)),
+            format!("{} had {bytes} to copy {took}{guess}.{head_start} {}", self.step(step), self.explain(&limit)),
         );
-        self.varying_throttle(step, summary, start, end.unwrap_or(self.run.end()));
-        let Binding { limit: Limit { resource, .. }, capacity, steady, available } = limit.binding;
+        self.varying_throttle(step, summary, during.start, during.end);
+        if end.is_some() {
+            self.narrow_margin(step, &limit.binding);
+        }
+        let Binding { limit: Limit { resource, .. }, capacity, steady, available, .. } = limit.binding;
         if resource.is_throttle() && available.0 > 1.1 * (capacity.0 - steady.0).max(0.0) {
             let message = format!(
                 "{} ran at up to {available}, over {}: Kafka lets whole fetch responses through in each quota window, from several fetchers at once, however low the rate. To go slower, lower replica.fetch.max.bytes.",
@@ -95,6 +114,20 @@ impl Findings<'_> {
                 self.limit(&limit.binding)
             );
             self.add(Warning, Code::ThrottleLeaks, message);
+        }
+    }
+
+    fn narrow_margin(&mut self, step: usize, binding: &Binding) {
+        let Binding { steady, available, rewritten, .. } = *binding;
+        if (NARROW_MARGIN..1.0).contains(&rewritten) && available.0 > 0.0 {
+            let message = format!(
+                "{} barely outruns the writes, which take {:.0}% of what its slowest copies get. So its time is uncertain: each 1% in the write rates changes it by about {:.0}%, and real copies get unequal shares. For a surer time, {}.",
+                self.step(step),
+                100.0 * rewritten,
+                (steady.0 / available.0 + rewritten) / (1.0 - rewritten),
+                remedy_for(binding.limit.resource)
+            );
+            self.add(Info, Code::NarrowMargin, message);
         }
     }
 

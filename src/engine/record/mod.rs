@@ -52,6 +52,8 @@ pub(crate) struct Record {
     pub timeline: Timeline,
     pub move_limits: LimitTrack,
     pub catch_up_limits: LimitTrack,
+    /// The bytes of reassignments that passed in a throttle's first burst, by time.
+    pub head_starts: Vec<(Time, f64)>,
     pub first_held_back: Option<(Time, Binding)>,
     pub first_starved: Option<(Time, Binding)>,
     pub incidents: Vec<(Time, Incident)>,
@@ -104,6 +106,7 @@ impl Record {
             timeline: Timeline::default(),
             move_limits: LimitTrack::default(),
             catch_up_limits: LimitTrack::default(),
+            head_starts: Vec::new(),
             first_held_back: None,
             first_starved: None,
             incidents: Vec::new(),
@@ -137,6 +140,15 @@ impl Record {
         self.replicas_to_move += sign;
         self.weight_to_move += sign * weight;
         self.bytes_to_move = if self.replicas_to_move > 0.0 { self.bytes_to_move + sign * lag } else { 0.0 };
+    }
+
+    pub(super) fn note_head_start(&mut self, now: Time, bytes: f64) {
+        self.bytes_to_move -= bytes;
+        match self.head_starts.last_mut() {
+            _ if bytes <= 0.0 => {}
+            Some((time, sum)) if *time == now => *sum += bytes,
+            _ => self.head_starts.push((now, bytes)),
+        }
     }
 
     pub fn bytes_left_to_move(&self) -> f64 {

@@ -8,9 +8,6 @@ use crate::cluster::BrokerIndex;
 use crate::engine::Simulation;
 use crate::units::{Rate, Time};
 
-/// The window of the log directory throttle in seconds, which has settings of its own that are not read.
-const LOG_DIR_WINDOW: f64 = 11.5;
-
 /// Something of one broker's that copies compete for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -40,6 +37,8 @@ pub(crate) struct Binding {
     pub steady: Rate,
     /// What that leaves for copies. A throttle yields less than the difference, or leaks more.
     pub available: Rate,
+    /// The part of what one fetcher that it holds back copies which only makes up for new writes.
+    pub rewritten: f64,
 }
 
 impl Resource {
@@ -106,31 +105,9 @@ impl Simulation {
         })
     }
 
-    fn gate(&self, limit: Limit) -> Option<Gate> {
-        let (settings, traffic) = (&self.broker(limit.broker).settings, self.traffic.broker(limit.broker));
-        let window = (f64::from(settings.quota_samples) + 0.5) * settings.quota_sample_length.seconds();
-        let (window, pause, burst) = match limit.resource {
-            // A leader counts bytes as it reads them, so one response closes the gate to the rest.
-            Resource::LeaderThrottle => (window, settings.fetch_wait.divided_by(2), traffic.largest_response[0]),
-            // A follower counts them when they arrive (`ReplicaFetcherThread.processPartitionData`), and
-            // its other fetchers may have asked by then. How many is a matter of timing. Recorded
-            // bursts held about half of them, and about one full response where that is less.
-            Resource::FollowerThrottle => {
-                let together = traffic.largest_response[1].midpoint(traffic.awaited_responses);
-                (window, settings.fetch_backoff, together.min(settings.fetch_response_bytes.as_f64()))
-            }
-            // The thread fetches one partition, and backs off as a follower does (`LocalLeaderEndPoint.buildFetch`).
-            Resource::LogDirThrottle => {
-                (LOG_DIR_WINDOW, settings.fetch_backoff, settings.fetch_partition_bytes.as_f64())
-            }
-            _ => return None,
-        };
-        Some(Gate { window, pause, burst })
-    }
-
     /// The throttle above which copies get more than `needed`, besides in-sync traffic at `factor`.
     pub(in crate::engine) fn throttle_for(&self, limit: Limit, needed: f64, factor: f64) -> f64 {
-        self.steady_weights(limit).1 * factor + needed * self.gate(limit).map_or(1.0, |gate| gate.slowdown())
+        self.steady_weights(limit).1 * factor + needed * self.gate(limit).map_or(1.0, |gate| gate.cost())
     }
 
     /// The throttles that have both a rate and this lane's replicas on their lists.
@@ -169,43 +146,18 @@ impl Simulation {
                 self.available(limit).unwrap_or(f64::INFINITY),
             )
         };
+        let lanes = || fetcher.lanes().map(|lane| &self.traffic.lanes[lane]);
+        let written = lanes().map(|lane| lane.weight).sum::<f64>() * self.load.factor;
         Binding {
             limit,
             capacity: Rate(capacity),
             steady: Rate(steady * self.load.factor),
             available: Rate(available.max(0.0)),
+            rewritten: (written / lanes().map(|lane| lane.rate).sum::<f64>()).min(1.0),
         }
     }
 
     pub(super) fn laggers_of(&self, fetcher: &Fetcher) -> u32 {
         fetcher.lanes().map(|lane| self.traffic.lanes[lane].members).sum()
-    }
-}
-
-/// A replication throttle (`ReplicationQuotaManager`). It does not shape traffic: it lets a whole
-/// fetch response through whenever the mean rate over its window is under the quota.
-struct Gate {
-    /// The usual age of the meter's oldest sample, in seconds.
-    window: f64,
-    /// What the bursts at the window's two ends add to it: a follower's back-off, or on average
-    /// half of a leader's wait.
-    pause: Time,
-    /// The bytes that pass on one look at the meter.
-    burst: f64,
-}
-
-impl Gate {
-    fn slowdown(&self) -> f64 {
-        1.0 + self.pause.seconds() / self.window
-    }
-
-    /// The mean rate that copies get from the quota that in-sync traffic leaves. It overshoots by
-    /// half a burst on average, and passes one burst in each window however low it is.
-    fn yields(&self, spare_quota: f64) -> f64 {
-        if spare_quota <= 0.0 {
-            return 0.0;
-        }
-        let leak = self.burst / self.window;
-        leak.max((spare_quota + leak / 2.0) / self.slowdown())
     }
 }

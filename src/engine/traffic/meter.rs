@@ -10,6 +10,7 @@ impl Simulation {
     pub(super) fn meter(&mut self) {
         self.progress.work += (self.traffic.touched.len() + self.brokers.len() / 50) as u64;
         self.sum_lanes();
+        self.settle_windows();
         self.note_slowest_lanes();
         self.record.fastest_copy = [0.0; 3];
         for broker in std::mem::take(&mut self.traffic.touched) {
@@ -36,7 +37,7 @@ impl Simulation {
         for (side, (link, throttle)) in sides.into_iter().enumerate() {
             let rate = traffic.copying[link as usize];
             if rate > self.record.fastest_copy[0] {
-                let throttle = self.capacity(throttle.of(broker)).filter(|_| traffic.largest_response[side] > 0.0);
+                let throttle = self.capacity(throttle.of(broker)).filter(|_| traffic.waiters[side].any());
                 let charge = throttle.map_or(0.0, |_| traffic.charged[side] * self.load.factor);
                 self.record.fastest_copy = [rate, throttle.unwrap_or(0.0), charge];
             }
@@ -54,7 +55,8 @@ impl Simulation {
         let traffic = &mut self.traffic;
         for &broker in &traffic.touched {
             let broker = &mut traffic.brokers[usize::from(broker)];
-            (broker.copying, broker.copying_to_disk, broker.limits_a_lane) = ([0.0; 3], 0.0, false);
+            (broker.copying, broker.listed_copying) = ([0.0; 3], [0.0; 2]);
+            (broker.copying_to_disk, broker.limits_a_lane) = (0.0, false);
         }
         for &id in traffic.lanes.open_lanes() {
             let lane = &traffic.lanes[id];
@@ -63,6 +65,9 @@ impl Simulation {
                 let copying = &mut traffic.brokers[usize::from(broker)].copying;
                 copying[direction as usize] += on_network;
                 copying[Resource::Disk as usize] += lane.rate;
+            }
+            for (side, broker) in lane.listed_ends() {
+                traffic.brokers[usize::from(broker)].listed_copying[side] += lane.rate;
             }
             traffic.brokers[usize::from(lane.follower)].copying_to_disk += lane.rate;
             if let Some(limit) = lane.limit {

@@ -3,6 +3,8 @@
 //! Replicas that keep up are only weights in sums, for each broker and each fetcher. Replicas that
 //! are behind are members of lanes, and only lanes take part in sharing bandwidth.
 
+mod gate;
+mod head_start;
 mod lanes;
 mod limits;
 mod meter;
@@ -16,6 +18,8 @@ pub(super) use sharing::Solver;
 
 use super::load::Reading;
 use crate::cluster::{BrokerIndex, PartitionIndex};
+use gate::Waiters;
+use head_start::Window;
 use lanes::{Lane, LaneId, Lanes};
 
 pub(super) type FetcherId = u32;
@@ -59,10 +63,11 @@ pub(super) struct BrokerTraffic {
     followed: f64,
     /// In-sync traffic that counts against the leader throttle, and the follower throttle.
     charged: [f64; 2],
-    /// The largest fetch response that passes each of those throttles, in bytes.
-    largest_response: [f64; 2],
-    /// The responses of all the fetchers that the follower throttle holds back, together.
-    awaited_responses: f64,
+    /// The fetchers that each of those throttles holds back.
+    waiters: [Waiters; 2],
+    windows: [Window; 2],
+    /// What lanes put through each of them, in bytes a second.
+    listed_copying: [f64; 2],
     /// What lanes put on the network in, the network out and the disk, in bytes a second.
     copying: [f64; 3],
     /// The part of that which is written to disk.

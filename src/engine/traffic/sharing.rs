@@ -138,7 +138,8 @@ impl Simulation {
 
     /// The first pass. Says whether the second is needed, and if so leaves the caps for it.
     fn share_throttles(&mut self) -> bool {
-        if !self.prepare_lanes() {
+        self.lift_caps();
+        if !self.count_waiters() {
             return true;
         }
         self.solve_pass(Pass::Throttles);
@@ -165,36 +166,12 @@ impl Simulation {
         !on_links.is_empty() || !self.overloads().is_empty()
     }
 
-    /// Lifts every lane's cap, finds each throttle's largest response, and says whether any applies.
-    fn prepare_lanes(&mut self) -> bool {
-        for &broker in &self.traffic.touched {
-            let traffic = &mut self.traffic.brokers[usize::from(broker)];
-            (traffic.largest_response, traffic.awaited_responses) = ([0.0; 2], 0.0);
-        }
-        let mut throttled = false;
-        for at in 0..self.traffic.lanes.open_lanes().len() {
-            let id = self.traffic.lanes.open_lanes()[at];
-            let lane = &self.traffic.lanes[id];
-            let uncapped = (f64::INFINITY, Resource::Disk.of(lane.follower));
+    fn lift_caps(&mut self) {
+        for &id in self.traffic.lanes.open_lanes() {
+            let uncapped = (f64::INFINITY, Resource::Disk.of(self.traffic.lanes[id].follower));
             self.solver.shares.resize(self.solver.shares.len().max(id as usize + 1), uncapped);
             self.solver.shares[id as usize] = uncapped;
-            if self.throttles_of(lane).next().is_none() {
-                continue;
-            }
-            throttled = true;
-            let response = self.response_size(lane.leader, lane.follower, lane.members);
-            for (side, (listed, broker)) in
-                [(lane.gates.leader, lane.leader), (lane.gates.follower, lane.follower)].into_iter().enumerate()
-            {
-                let largest = &mut self.traffic.brokers[usize::from(broker)].largest_response[side];
-                *largest = largest.max(if listed { response } else { 0.0 });
-            }
-            if lane.gates.follower {
-                let follower = usize::from(lane.follower);
-                self.traffic.brokers[follower].awaited_responses += response;
-            }
         }
-        throttled
     }
 
     /// Builds and solves one problem. The first pass also stores its rates in `shares`.

@@ -95,7 +95,13 @@ impl Simulation {
             let Some((capacity, limit)) = tightest.filter(|&(capacity, _)| produced > capacity * FITS) else {
                 continue;
             };
-            let binding = Binding { limit, capacity: Rate(capacity), steady: Rate(produced), available: Rate(0.0) };
+            let binding = Binding {
+                limit,
+                capacity: Rate(capacity),
+                steady: Rate(produced),
+                available: Rate(0.0),
+                rewritten: 1.0,
+            };
             self.record.first_held_back.get_or_insert((self.now, binding));
             for index in self.partitions_on(broker) {
                 let account = self.partitions[index as usize].account;

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::world::{TICK, World};
+use crate::case::USEFUL;
 use crate::support::{items, number};
 
 const MIB: f64 = 1_048_576.0;
+/// The stories set a short window and no pauses, which leaves bursts to the tests in `quota.rs`.
+const WINDOW: f64 = 1.5;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Limit {
@@ -164,12 +167,11 @@ impl World {
             let spare = self.brokers[broker as usize].throttle[side].unwrap()
                 - in_sync.iter().map(|fetch| fetch.rate).sum::<f64>();
             let together = copies.iter().map(|one| copies.iter().filter(|other| other.pair == one.pair).count());
-            let largest = together.clone().max().unwrap_or(0).min(10) as f64 * MIB / 11.5;
+            let largest = together.clone().max().unwrap_or(0).min(10) as f64 * MIB;
             // Each copy adds its part of its fetcher's response.
-            let all: f64 = together.map(|count| count.min(10) as f64 / count as f64 * MIB / 11.5).sum();
-            let leak = [largest, ((largest + all) / 2.0).min(10.0 * MIB / 11.5)][side];
-            let slowdown = 1.0 + [0.25, 1.0][side] / 11.5;
-            (limit, if spare > 0.0 { leak.max((spare + leak / 2.0) / slowdown) } else { 0.0 })
+            let all: f64 = together.map(|count| count.min(10) as f64 / count as f64 * MIB).sum();
+            let leak = [largest, ((largest + all) / 2.0).min(10.0 * MIB)][side] / WINDOW;
+            (limit, if spare > 0.0 { USEFUL * leak.max(spare + leak / 2.0) } else { 0.0 })
         };
         fetches.iter().flat_map(|fetch| &fetch.throttles).map(yield_of).collect()
     }

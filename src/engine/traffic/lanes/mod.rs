@@ -111,8 +111,15 @@ impl Lane {
         listed.into_iter().filter_map(|(listed, limit)| listed.then_some(limit))
     }
 
+    /// Its leader as side 0 and its follower as side 1, where that one's throttle list has its members.
+    pub fn listed_ends(&self) -> impl Iterator<Item = (usize, BrokerIndex)> + use<> {
+        [self.gates.leader.then_some((0, self.leader)), self.gates.follower.then_some((1, self.follower))]
+            .into_iter()
+            .flatten()
+    }
+
     /// Each member's rate.
-    fn share(&self) -> f64 {
+    pub fn share(&self) -> f64 {
         self.rate / f64::from(self.members.max(1))
     }
 
@@ -284,6 +291,15 @@ impl Lanes {
             lane.marks.retain(|&Reverse((_, id, version))| self.laggers[id as usize].version == version);
         }
         (Departure { fetcher: lane.fetcher, kind: lagger.kind, lag }, lagger.skipped)
+    }
+
+    /// Serves each member `bytes` at once, or takes them back. Says how many bytes of reassignments that moves.
+    pub(super) fn credit(&mut self, id: LaneId, bytes: f64, now: Time) -> f64 {
+        let bytes = bytes.max(-self[id].served_at(now));
+        if bytes != 0.0 {
+            self.edit(id, now, |lane| lane.served += bytes);
+        }
+        bytes * f64::from(self[id].by_kind[CopyKind::Reassignment as usize])
     }
 
     /// Whether retention may have overtaken a member, by enough to matter: a thousandth of its log.
