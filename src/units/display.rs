@@ -27,6 +27,14 @@ impl Display for Bytes {
     }
 }
 
+impl Rate {
+    /// The least rate from this one up that is shown exactly, for advice that must be enough.
+    pub(crate) fn rounded_up(self) -> Self {
+        let step = libm::exp10(libm::log10(self.0.max(1.0)).floor() - 2.0);
+        Self((self.0 / step - 1e-6).ceil() * step)
+    }
+}
+
 impl Display for Rate {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(&format!("{}/s", data(self.0)))
@@ -97,6 +105,12 @@ mod tests {
         {
             assert_eq!(Time::from_seconds(seconds).to_string(), text);
         }
+    }
+
+    #[test]
+    fn rounding_up_keeps_a_rate_that_is_shown_exactly() {
+        let shown = [12_040_000.0, 12_000_000.0, 999_100.0].map(|rate| Rate(rate).rounded_up().to_string());
+        assert_eq!(shown, ["12.1 MB/s", "12 MB/s", "1 MB/s"]);
     }
 
     #[test]

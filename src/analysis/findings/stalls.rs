@@ -42,10 +42,11 @@ impl Findings<'_> {
         let remedy = match binding.limit.resource {
             Resource::LeaderThrottle | Resource::FollowerThrottle => {
                 format!(
-                    "Raise the throttle above {throttle_needed}, the least at which every copy gains, and well above it to finish soon."
+                    "Raise the throttle above {}, the least at which every copy gains, and well above it to finish soon.",
+                    throttle_needed.rounded_up()
                 )
             }
-            Resource::LogDirThrottle => format!("Raise `log_dir_throttle` above {written}."),
+            Resource::LogDirThrottle => format!("Raise `log_dir_throttle` well above {written}."),
             other => sentence(remedy_for(other)),
         };
         let pace = match self.run.cluster().load.is_constant() {

@@ -132,7 +132,7 @@ fn why_stuck(simulation: &Simulation, index: PartitionIndex, flows: &[Flow]) -> 
         return "Left alone, it never ends: it waits for a replica that does not catch up, and Kafka has no timeout."
             .into();
     };
-    let needed = simulation.diagnose().throttle_needed;
+    let needed = simulation.diagnose().throttle_needed.rounded_up();
     let throttle = match flow.binding.filter(|binding| binding.limit.resource.is_throttle() && flow.from != flow.to) {
         Some(_) => format!(" Every copy gains once the throttle is above {needed}."),
         None => String::new(),

@@ -20,7 +20,8 @@ fn cluster(dice: &mut Dice, replication_factor: u64) -> Value {
     json!({"cluster": {
         "kafka": "3.9", "controller": "kraft",
         "config": {"auto.leader.rebalance.enable": false, "retention.ms": -1, "num.replica.alter.log.dirs.threads": 1,
-            "socket.send.buffer.bytes": -1, "replica.socket.receive.buffer.bytes": -1},
+            "socket.send.buffer.bytes": -1, "replica.socket.receive.buffer.bytes": -1,
+            "replication.quota.window.num": 1, "replica.fetch.backoff.ms": 0, "replica.fetch.wait.max.ms": 0},
         "broker_defaults": {"network": dice.between(20 * MB, 40 * MB)},
         "brokers": {"count": 5},
         "topics": [topic],
