@@ -9,6 +9,7 @@ use crate::dice::Dice;
 
 const RESPONSE: f64 = 1_048_576.0;
 const NETWORK: f64 = 1000.0 * MB;
+const BURST_PERIOD: f64 = 12.0;
 const RUNS: u64 = 12;
 
 /// Samples of a second, each kept until 11 s after its last record (`SampledStat`, `SimpleRate`).
@@ -140,12 +141,24 @@ fn simulate(copy: Move) -> f64 {
     case.partition(&replicas, copy.size, copy.write_rate).run(steps.into()).end()
 }
 
-/// Where a copy ends among the bursts depends on its size, so both sides take the mean over a range of sizes.
-fn assert_agreement(copy: Move) {
+/// The seconds fetch by fetch and in the engine. Where a copy ends among the bursts depends on its size, so both are
+/// means over a range of sizes.
+fn durations(copy: Move) -> (f64, f64) {
     let sized = |run: u64| Move { size: (copy.size * (1.0 + run as f64 / RUNS as f64 / 4.0)).round(), ..copy };
     let played = (0..RUNS).map(|run| Player::play(sized(run), run)).sum::<f64>() / RUNS as f64;
-    let simulated = (0..RUNS).map(|run| simulate(sized(run))).sum::<f64>() / RUNS as f64;
+    (played, (0..RUNS).map(|run| simulate(sized(run))).sum::<f64>() / RUNS as f64)
+}
+
+fn assert_agreement(copy: Move) {
+    let (played, simulated) = durations(copy);
     assert!((simulated / played - 1.0).abs() < 0.03, "{simulated} s, but {played} s fetch by fetch: {copy:?}");
+}
+
+/// Where the first and last bursts matter, the engine is off by some seconds however long the copy is.
+fn assert_agreement_but_for_a_burst(copy: Move) {
+    let (played, simulated) = durations(copy);
+    assert!((simulated - played).abs() < BURST_PERIOD, "{simulated} s, but {played} s fetch by fetch: {copy:?}");
+    assert_agreement(Move { size: 4.0 * copy.size, ..copy });
 }
 
 #[test]
@@ -156,13 +169,19 @@ fn a_follower_backs_off_between_bursts() {
 #[test]
 fn a_leader_passes_its_idle_window_at_once() {
     assert_agreement(Move { is_follower_throttled: false, size: 300.0 * MB, ..PLAIN });
-    assert_agreement(Move { is_follower_throttled: false, size: 300.0 * MB, write_rate: MB, ..PLAIN });
+    assert_agreement_but_for_a_burst(Move { is_follower_throttled: false, size: 300.0 * MB, write_rate: MB, ..PLAIN });
 }
 
 #[test]
 fn a_copy_that_barely_outruns_its_writes_ends_on_a_burst() {
-    assert_agreement(Move { size: 150.0 * MB, write_rate: 4.0 * MB, throttle: 9.0 * MB, ..PLAIN });
-    assert_agreement(Move { size: 100.0 * MB, write_rate: MB, throttle: 4.0 * MB, in_sync_followers: 2, ..PLAIN });
+    assert_agreement_but_for_a_burst(Move { size: 150.0 * MB, write_rate: 4.0 * MB, throttle: 9.0 * MB, ..PLAIN });
+    assert_agreement_but_for_a_burst(Move {
+        size: 100.0 * MB,
+        write_rate: MB,
+        throttle: 4.0 * MB,
+        in_sync_followers: 2,
+        ..PLAIN
+    });
 }
 
 #[test]
@@ -172,7 +191,12 @@ fn writes_end_a_leaders_wait() {
 
 #[test]
 fn a_cut_throttle_stays_shut_until_its_window_has_drained() {
-    assert_agreement(Move { size: 700.0 * MB, throttle: 20.0 * MB, change: Some((30.5, 3.0 * MB)), ..PLAIN });
+    assert_agreement_but_for_a_burst(Move {
+        size: 700.0 * MB,
+        throttle: 20.0 * MB,
+        change: Some((30.5, 3.0 * MB)),
+        ..PLAIN
+    });
 }
 
 #[test]
