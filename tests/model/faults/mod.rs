@@ -5,17 +5,27 @@
 pub mod checker;
 mod schedule;
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
+use serde_json::Value;
 
 use crate::support::{Ran, items, number, run};
 use checker::{Checked, require};
 
 /// Short retention frees nothing of a log that is not written to, so such logs can keep a directory full.
 fn cannot_be_healed(ran: &Ran) -> bool {
-    let partitions = items(&ran.scenario["cluster"]["topics"]).iter().flat_map(|topic| items(&topic["partitions"]));
-    let kept: f64 = partitions.filter(|entry| entry["write_rate"] == 0).map(|entry| number(&entry["size"])).sum();
+    let cluster = ran.cluster_at(ran.end());
+    let partitions = || items(&cluster["topics"]).iter().flat_map(|topic| items(&topic["partitions"]));
     let dirs = items(&ran.scenario["cluster"]["broker_defaults"]["log_dirs"]).len().max(1) as f64;
-    ran.has("disk_full") && ran.result["brokers"][0]["disk_capacity"].as_f64().is_some_and(|space| kept > space / dirs)
+    let is_overfull = |broker: &Value| {
+        let mut kept = BTreeMap::<_, f64>::new();
+        for entry in partitions().filter(|entry| items(&entry["replicas"]).contains(&broker["id"])) {
+            *kept.entry(entry["log_dirs"][broker["id"].to_string()].as_str()).or_default() += number(&entry["size"]);
+        }
+        broker["disk_capacity"].as_f64().is_some_and(|space| kept.values().any(|&bytes| bytes > space / dirs))
+    };
+    ran.has("disk_full") && items(&ran.result["brokers"]).iter().any(is_overfull)
 }
 
 /// Once healed, every replica is in sync and every partition is led by its preferred leader.
