@@ -8,7 +8,7 @@
 use smallvec::SmallVec;
 
 use super::lanes::LaneId;
-use super::shortcuts::{FEW_LANES, Waiting};
+use super::shortcuts::{Changes, FEW_LANES, Waiting};
 use super::starvation::{Contender, Reprieves};
 use super::{FetcherId, Limit, Resource};
 use crate::bandwidth::{FlowId, ResourceId, Sharing, Stop};
@@ -24,10 +24,7 @@ const UNLIMITED: f64 = 1e12;
 pub(in crate::engine) struct Solver {
     /// When bandwidth is next shared.
     pub due: Time,
-    /// Whether nothing has happened since the last time but changes that may wait.
-    pub(super) only_waiting: bool,
-    /// Whether those were all followers catching up.
-    pub(super) only_drained: bool,
+    pub(super) since_solve: Changes,
     pub(super) waiting: Waiting,
     /// How much more each lane may be handed without a solve. See [`Simulation::hand_on_freed_bandwidth`].
     pub(super) room: f64,
@@ -61,8 +58,7 @@ impl Solver {
     pub fn new(brokers: &[Broker]) -> Self {
         Self {
             due: Time::ZERO,
-            only_waiting: false,
-            only_drained: false,
+            since_solve: Changes::Any,
             waiting: Waiting::new(brokers.len()),
             room: 0.0,
             has_round_trips: brokers.iter().any(|broker| broker.rtt > Time::ZERO),
@@ -79,7 +75,7 @@ impl Solver {
 
     /// Has bandwidth shared afresh before the instant ends.
     pub fn invalidate(&mut self, now: Time) {
-        (self.due, self.only_waiting, self.only_drained) = (now, false, false);
+        (self.due, self.since_solve) = (now, Changes::Any);
     }
 
     fn clear(&mut self) {
@@ -107,11 +103,11 @@ impl Simulation {
             return false;
         }
         let waited = self.solver.waiting.end(self.now).min((self.now - self.traffic.lanes.last_started).seconds());
-        let backdate = if self.solver.only_waiting { waited } else { 0.0 };
+        let backdate = if self.solver.since_solve == Changes::Any { 0.0 } else { waited };
         if !self.hand_on_freed_bandwidth(backdate) {
             self.share_bandwidth(backdate);
         }
-        (self.solver.due, self.solver.only_waiting, self.solver.only_drained) = (Time::NEVER, true, true);
+        (self.solver.due, self.solver.since_solve) = (Time::NEVER, Changes::CaughtUp);
         true
     }
 

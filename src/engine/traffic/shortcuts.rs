@@ -27,6 +27,15 @@ const RISE_PARTS: f64 = 4.0;
 /// Bytes a second that a change frees or moves, by broker.
 type Shifted = SmallVec<[(BrokerIndex, f64); 8]>;
 
+/// What has happened since bandwidth was last shared. Each kind includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Changes {
+    /// At most, followers have caught up.
+    CaughtUp,
+    MayWait,
+    Any,
+}
+
 /// The changes that wait for a solve.
 #[derive(Clone)]
 pub(in crate::engine) struct Waiting {
@@ -63,13 +72,14 @@ impl Simulation {
         done: Option<&Finished>,
         change: impl FnOnce(&mut Self),
     ) {
-        let Solver { due, only_waiting, only_drained, .. } = self.solver;
+        let Solver { due, since_solve, .. } = self.solver;
         let state = &self.cluster.partition(index).state;
         let caught_up = done.filter(|done| done.kind == CopyKind::CatchUp && !state.moving);
         let mut shifted = if caught_up.is_some() { Shifted::new() } else { self.traffic_of(index) };
         change(self);
         self.solver.due = due;
-        (self.solver.only_waiting, self.solver.only_drained) = (only_waiting, only_drained && caught_up.is_some());
+        self.solver.since_solve =
+            since_solve.max(if caught_up.is_some() { Changes::CaughtUp } else { Changes::MayWait });
         if caught_up.is_some_and(|done| self.changes_no_rate(done)) {
             return;
         }
@@ -130,7 +140,7 @@ impl Simulation {
 
     /// Shares out what waits, before a timer changes the rates too. Those changes cannot be backdated.
     pub(in crate::engine) fn end_wait(&mut self) {
-        if self.solver.waiting.count > 0 && self.solver.only_waiting {
+        if self.solver.waiting.count > 0 && self.solver.since_solve != Changes::Any {
             self.solver.due = self.now;
             self.share_bandwidth_if_due();
         }
@@ -139,7 +149,7 @@ impl Simulation {
     /// While one follower's own network or disk limits every lane, what a drained lane frees goes
     /// to the others in equal parts, as a solve would find. Says whether that was so.
     pub(super) fn hand_on_freed_bandwidth(&mut self, backdate: f64) -> bool {
-        if !self.solver.only_drained || self.solver.room <= 0.0 || self.traffic.lanes.has_unserved {
+        if self.solver.since_solve != Changes::CaughtUp || self.solver.room <= 0.0 || self.traffic.lanes.has_unserved {
             return false;
         }
         let lanes = &self.traffic.lanes;
