@@ -25,15 +25,22 @@ scenario() {
     echo "{\"cluster\": \"$1\", \"steps\": [$2] ${3:+, $3}}" >"$name.json"
 }
 
+# moves PACE
+moves() {
+    "$brokersim" plan "$file" -o balanced.json 2>/dev/null
+    scenario "$file" "{\"reassign\": {\"plan\": \"balanced.json\", \"throttle\": \"100 MB/s\", \"pace\": $1}}"
+    measure run "$name.json"
+}
+
 roll='{"rolling_restart": {"downtime": "5m"}}'
-all=(roll roll-report roll-disks roll-daily roll-small roll-million moves few-brokers
+all=(roll roll-report roll-disks roll-daily roll-small roll-million moves moves-window moves-no-poll few-brokers
      import-small import plan-small plan capacity-small capacity)
 [ $# -gt 0 ] || set -- "${all[@]}"
 for name in "$@"; do
     case $name in
     *-small) file=20k.json && cluster $file 201 20000 ;;
     roll-million) file=1m.json && cluster $file 999 1000000 ;;
-    moves | plan) file=200k-empty.json && cluster $file 201 200000 --empty 51 ;;
+    moves* | plan) file=200k-empty.json && cluster $file 201 200000 --empty 51 ;;
     few-brokers) file=3.json && cluster $file 3 100000 ;;
     *) file=200k.json && cluster $file 201 200000 ;;
     esac
@@ -45,10 +52,9 @@ for name in "$@"; do
         ;;
     roll-daily) scenario $file "$roll" '"load": {"daily": {"peak": 1.5, "peak_at": "12:00"}}' && measure run "$name.json" ;;
     roll*) scenario $file "$roll" && measure run "$name.json" ;;
-    moves)
-        "$brokersim" plan $file -o balanced.json 2>/dev/null
-        scenario $file '{"reassign": {"plan": "balanced.json", "throttle": "100 MB/s"}}' && measure run "$name.json"
-        ;;
+    moves) moves '{}' ;;
+    moves-window) moves '{"per_broker": 5, "poll": "10s"}' ;;
+    moves-no-poll) moves '{"per_broker": 5}' ;;
     few-brokers) scenario $file '{"rolling_restart": {"downtime": "5m", "brokers": [0]}}' && measure run "$name.json" ;;
     import*) "$brokersim" describe $file >"$name.txt" && measure import "$name.txt" ;;
     plan-small) cluster 20k-empty.json 201 20000 --empty 51 && measure plan 20k-empty.json ;;
