@@ -81,7 +81,7 @@ impl Player {
             self.now = self.next_write.min(self.next_idle_response);
             let written = if self.now == self.next_write && self.now > 0.0 { self.copy.batch } else { 0.0 };
             if self.now == self.next_write {
-                self.next_write -= self.fraction().ln() * self.copy.batch / self.copy.write_rate;
+                self.next_write -= libm::log(self.fraction()) * self.copy.batch / self.copy.write_rate;
             }
             self.next_idle_response = self.now + 0.502;
             self.lag += written;
