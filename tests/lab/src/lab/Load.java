@@ -8,7 +8,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
@@ -23,7 +22,7 @@ final class Load implements AutoCloseable {
     /** The headers of a batch and of its one record. */
     private static final int OVERHEAD_BYTES = 72;
     private static final int WARM_UP_SECONDS = 5;
-    /** The longest time between two writes to a partition. */
+    /** The longest period in which a partition is written to once. */
     private static final long TICK_MICROS = 250_000;
 
     private record Stream(KafkaProducer<byte[], byte[]> producer, TopicPartition name, long size, double rate) {}
@@ -35,7 +34,6 @@ final class Load implements AutoCloseable {
     private final byte[] noise;
     private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
     private final AtomicReference<Exception> firstError = new AtomicReference<>();
-    private final List<Future<?>> writes = new ArrayList<>();
 
     Load(Cluster cluster) {
         this.cluster = cluster;
@@ -75,18 +73,19 @@ final class Load implements AutoCloseable {
     }
 
     /**
-     * Returns when the load is steady. A late write is made up for at once, so the mean rate holds. Partitions take
-     * turns: a write wakes its fetchers, so one that always came first would get more of a throttle.
+     * Returns when the load is steady. A late write is made up for at once, so the mean rate holds. Each write comes
+     * at a random moment of its period: it wakes its fetchers, so a fixed rhythm would favour some under a throttle.
      */
     void begin() throws Exception {
+        Random moments = new Random(1);
         for (Stream stream : streams) {
             double bytes = stream.rate() * TICK_MICROS / 1e6;
             long batches = (long) Math.ceil(bytes / batchBytes);
             if (batches > 0) {
                 long period = TICK_MICROS / batches;
                 Runnable write = () -> send(stream.producer(), stream.name(), Math.round(bytes / batches));
-                long offset = period * streams.indexOf(stream) / streams.size();
-                writes.add(timer.scheduleAtFixedRate(write, offset, period, TimeUnit.MICROSECONDS));
+                Runnable plan = () -> timer.schedule(write, moments.nextLong(period), TimeUnit.MICROSECONDS);
+                timer.scheduleAtFixedRate(plan, 0, period, TimeUnit.MICROSECONDS);
             }
         }
         // What piles up while the producers connect would pass for a higher rate.
@@ -100,12 +99,15 @@ final class Load implements AutoCloseable {
         if (bytes > 0) {
             byte[] value = Arrays.copyOf(noise, (int) Math.max(0, bytes - OVERHEAD_BYTES));
             var record = new ProducerRecord<byte[], byte[]>(name.topic(), name.partition(), null, value);
-            producer.send(record, (written, error) -> firstError.compareAndSet(null, error));
+            try {
+                producer.send(record, (written, error) -> firstError.compareAndSet(null, error));
+            } catch (RuntimeException error) {
+                firstError.compareAndSet(null, error);
+            }
         }
     }
 
     void checkNothingLost() {
-        Failure.unless(writes.stream().noneMatch(Future::isDone), "the load stopped early");
         Failure.unless(firstError.get() == null, "a write failed, so the load was not as stated: " + firstError.get());
     }
 
