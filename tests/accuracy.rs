@@ -16,8 +16,13 @@ use support::{Ran, ids, items, key, number, run, states_before};
 const RECORDINGS: &str = "tests/data/recordings";
 const PAGE: &str = "docs/accuracy.md";
 /// Each has a time outside its tolerance, for a reason that the page gives.
-const MISSED_IN_TIME: [&str; 3] =
-    ["lab/fan-out-near-throttle", "lab/fan-out-near-throttle-smooth", "lab/stall-after-progress"];
+const MISSED_IN_TIME: [&str; 5] = [
+    "lab/fan-out-near-throttle",
+    "lab/fan-out-near-throttle-random",
+    "lab/fan-out-near-throttle-smooth",
+    "lab/long-fan-out-near-throttle",
+    "lab/stall-after-progress",
+];
 const MARKS: [&str; 2] = ["<!-- results -->\n", "<!-- end of results -->"];
 const HEADER: &str = "\
     | Recording | Kafka | Timed from | Real | Predicted | Size / throttle | Predicted beforehand | Match |\n\
