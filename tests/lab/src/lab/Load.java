@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
@@ -33,7 +34,8 @@ final class Load implements AutoCloseable {
     private final int batchBytes;
     private final byte[] noise;
     private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
-    private final AtomicReference<Exception> firstError = new AtomicReference<>();
+    private final AtomicReference<Throwable> firstError = new AtomicReference<>();
+    private final List<Future<?>> writes = new ArrayList<>();
 
     Load(Cluster cluster) {
         this.cluster = cluster;
@@ -83,9 +85,9 @@ final class Load implements AutoCloseable {
             long batches = (long) Math.ceil(bytes / batchBytes);
             if (batches > 0) {
                 long period = TICK_MICROS / batches;
-                Runnable write = () -> send(stream.producer(), stream.name(), Math.round(bytes / batches));
+                Runnable write = () -> sendOnTimer(stream, Math.round(bytes / batches));
                 Runnable plan = () -> timer.schedule(write, moments.nextLong(period), TimeUnit.MICROSECONDS);
-                timer.scheduleAtFixedRate(plan, 0, period, TimeUnit.MICROSECONDS);
+                writes.add(timer.scheduleAtFixedRate(plan, 0, period, TimeUnit.MICROSECONDS));
             }
         }
         // What piles up while the producers connect would pass for a higher rate.
@@ -95,19 +97,25 @@ final class Load implements AutoCloseable {
         }
     }
 
+    /** The timer would swallow what a single write throws. */
+    private void sendOnTimer(Stream stream, long bytes) {
+        try {
+            send(stream.producer(), stream.name(), bytes);
+        } catch (Throwable error) {
+            firstError.compareAndSet(null, error);
+        }
+    }
+
     private void send(KafkaProducer<byte[], byte[]> producer, TopicPartition name, long bytes) {
         if (bytes > 0) {
             byte[] value = Arrays.copyOf(noise, (int) Math.max(0, bytes - OVERHEAD_BYTES));
             var record = new ProducerRecord<byte[], byte[]>(name.topic(), name.partition(), null, value);
-            try {
-                producer.send(record, (written, error) -> firstError.compareAndSet(null, error));
-            } catch (RuntimeException error) {
-                firstError.compareAndSet(null, error);
-            }
+            producer.send(record, (written, error) -> firstError.compareAndSet(null, error));
         }
     }
 
     void checkNothingLost() {
+        Failure.unless(writes.stream().noneMatch(Future::isDone), "the load stopped early");
         Failure.unless(firstError.get() == null, "a write failed, so the load was not as stated: " + firstError.get());
     }
 
