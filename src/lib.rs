@@ -47,7 +47,7 @@ mod scenario;
 mod shell;
 mod units;
 
-pub use analysis::{BrokerResult, Check, PartitionEvent, RunResult, Skew, StepResult, Totals};
+pub use analysis::{BrokerResult, Check, PartitionEvent, RunResult, Safety, Skew, StepResult, Totals};
 #[doc(hidden)]
 pub use cli::main as cli_main;
 pub use cluster::plan::{Plan, Reassignment};

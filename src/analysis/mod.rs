@@ -4,6 +4,7 @@ pub(crate) mod capacity;
 mod checks;
 mod events;
 mod findings;
+pub(crate) mod judge;
 pub(crate) mod narration;
 mod result;
 pub(crate) mod series;
@@ -12,6 +13,7 @@ mod summary;
 
 pub use checks::Check;
 pub use events::PartitionEvent;
+pub use judge::Safety;
 pub use result::{BrokerResult, RunResult, Skew, StepResult, Totals};
 
 use crate::cluster::Cluster;

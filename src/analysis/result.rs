@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Check;
+use super::{Check, Safety};
 use crate::cluster::BrokerId;
 use crate::cluster::release::{Controller, Version};
 use crate::cluster_file::FormatVersion;
@@ -26,6 +26,8 @@ pub struct RunResult {
     /// The last start or end of a step or change to a partition; for a time limit, that limit.
     #[serde(rename = "end_s")]
     pub end: Time,
+    /// Whether the change can be made.
+    pub safety: Safety,
     /// The answer in a sentence or two: finished when, or stuck why.
     pub verdict: String,
     /// In the scenario's order.

@@ -1,6 +1,6 @@
 //! Gathers a finished run into a [`RunResult`].
 
-use super::{BrokerResult, Run, RunResult, Skew, StepResult, Totals, findings};
+use super::{BrokerResult, Run, RunResult, Safety, Skew, StepResult, Totals, findings};
 use crate::cluster::{BrokerIndex, Presence};
 use crate::cluster_file::FormatVersion;
 use crate::engine::CopyKind;
@@ -26,6 +26,7 @@ impl Run<'_> {
             controller: cluster.release.controller,
             outcome: self.outcome,
             end: self.end(),
+            safety: Safety::of(&findings),
             verdict: findings::verdict(self, &findings),
             steps: scenario.steps.iter().zip(self.simulation.step_times()).map(step).collect(),
             totals: self.totals(),

@@ -9,8 +9,10 @@ pub(crate) mod placement;
 pub(crate) mod plan;
 pub(crate) mod release;
 pub(crate) mod settings;
+pub(crate) mod space;
 mod state;
 pub(crate) mod throttled_replicas;
+pub(crate) mod unknown;
 
 use std::collections::BTreeMap;
 
@@ -23,6 +25,7 @@ use config::Config;
 use load::Load;
 use release::{Release, Rules};
 pub(crate) use state::{Brokers, PartitionState};
+use unknown::Unknown;
 
 /// A broker's `broker.id` or `node.id`.
 pub type BrokerId = u32;
@@ -66,6 +69,7 @@ pub(crate) struct Broker {
     /// Never empty.
     pub log_dirs: Vec<LogDir>,
     pub config: Config,
+    pub unknown: Unknown,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema, Serialize)]
@@ -93,6 +97,7 @@ pub(crate) struct Topic {
     pub config: Config,
     pub acks: Acks,
     pub consumer_groups: u32,
+    pub unknown: Unknown,
     /// In order of partition number.
     pub partitions: Vec<PartitionIndex>,
 }
@@ -119,6 +124,7 @@ pub(crate) struct Partition {
     pub lag: Vec<(BrokerIndex, Bytes)>,
     /// The directory of each replica that has one stated.
     pub log_dirs: Vec<(BrokerIndex, DirIndex)>,
+    pub unknown: Unknown,
 }
 
 impl Broker {

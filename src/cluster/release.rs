@@ -62,7 +62,7 @@ pub(crate) struct Rules {
     /// A cluster-wide throttle rate applies to brokers that have none of their own.
     pub cluster_wide_throttle: bool,
     /// `min.insync.replicas` is capped at the number of replicas.
-    pub min_isr_capped: bool,
+    min_isr_capped: bool,
     pub manual_unclean_election: bool,
     /// `unclean.leader.election.enable` has its effect.
     pub automatic_unclean_election: bool,
@@ -144,6 +144,13 @@ const CHANGES: &[Change] = &[
     (Version(4, 3), None,        |r| r.sorts_isr = true),
     (Version(4, 3), None,        |r| r.last_tiered_offset = true),
 ];
+
+impl Rules {
+    /// The in-sync replicas that an `acks=all` write needs, given `min.insync.replicas`.
+    pub fn min_isr(&self, configured: usize, replicas: usize) -> usize {
+        if self.min_isr_capped { configured.min(replicas) } else { configured }
+    }
+}
 
 impl Version {
     pub const OLDEST: Self = Self(2, 3);

@@ -1,6 +1,7 @@
 //! Turns the file's brokers into a cluster's.
 
-use super::{BrokerCount, BrokerEntry, ClusterFile, LogDirEntry};
+use super::{BrokerCount, BrokerEntry, ClusterFile, LogDirEntry, check_unknown};
+use crate::cluster::unknown::Fact;
 use crate::cluster::{Broker, Cluster, LogDir};
 use crate::input::{ListOr, Problem};
 use crate::units::{Bytes, Rate, grouped};
@@ -63,22 +64,26 @@ impl BrokerEntry {
         }
         let mut config = defaults.config.clone();
         config.overlay(&self.config);
+        let (rack, dirs) = (self.rack.as_ref().or(defaults.rack.as_ref()), self.log_dirs.as_ref());
+        let is_left_out = |&fact: &Fact| if fact == Fact::Rack { rack.is_none() } else { dirs.is_none() };
         let broker = Broker {
             id,
-            rack: self.rack.clone().or_else(|| defaults.rack.clone()),
+            rack: rack.cloned(),
             presence: self.state.or(defaults.state).unwrap_or_default(),
             stated_network: self.network.or(defaults.network),
             disk_throughput: self.disk_throughput.or(defaults.disk_throughput),
             rtt: self.rtt.or(defaults.rtt).unwrap_or_default(),
             recovery_rate: self.recovery_rate.or(defaults.recovery_rate),
-            log_dirs: log_dirs(self.log_dirs.as_ref().or(defaults.log_dirs.as_ref()), self.disk, defaults.disk)?,
+            log_dirs: log_dirs(dirs.or(defaults.log_dirs.as_ref()), self.disk, defaults.disk)?,
             config,
+            unknown: self.unknown.iter().chain(&defaults.unknown).copied().filter(is_left_out).collect(),
         };
         cluster.brokers.insert(at, broker);
         Ok(())
     }
 
     fn check(&self) -> Result<(), Problem> {
+        check_unknown(&self.unknown, &[Fact::Rack, Fact::LogDirs], "a broker")?;
         let zero = |key: &str| {
             Err(Problem::new("a capacity of zero can carry nothing", "give the real capacity, or leave the key out")
                 .under(key))

@@ -15,6 +15,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use crate::cluster::config::Config;
 use crate::cluster::load::Load;
 use crate::cluster::release::{Controller, Release, Version};
+use crate::cluster::unknown::Fact;
 use crate::cluster::{Acks, BrokerId, Cluster, Presence};
 use crate::input::{InputError, ListOr, Problem, Source};
 use crate::random::DEFAULT_SEED;
@@ -70,6 +71,9 @@ pub(crate) struct BrokerEntry {
     pub recovery_rate: Option<Rate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_dirs: Option<Vec<LogDirEntry>>,
+    /// `rack` and `log_dirs`, if no source showed them. A value that is given prevails.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown: Vec<Fact>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub config: Config,
 }
@@ -118,6 +122,10 @@ pub(crate) struct TopicEntry {
     /// The same for `write_rate` alone, drawn independently of the sizes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub load_skew: Option<f64>,
+    /// `size`, `write_rate` and `consumer_groups`, if no source showed them. A value that is given
+    /// prevails, here or on a partition.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown: Vec<Fact>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub partitions: Option<Vec<PartitionEntry>>,
 }
@@ -148,10 +156,20 @@ pub(crate) struct PartitionEntry {
     pub lag: Option<BTreeMap<BrokerId, Bytes>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_dirs: Option<BTreeMap<BrokerId, String>>,
+    /// `size` and `write_rate`, if the figures given here are only the least that they can be.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unknown: Vec<Fact>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+/// Refuses a fact that is not one of `noun`'s.
+fn check_unknown(listed: &[Fact], allowed: &[Fact], noun: &str) -> Result<(), Problem> {
+    let Some(at) = listed.iter().position(|fact| !allowed.contains(fact)) else { return Ok(()) };
+    let remedy = format!("{noun} may list {}", crate::units::listed(allowed.iter().map(|fact| format!("`{fact}`"))));
+    Err(Problem::new(format!("{noun} has no `{}`", listed[at]), remedy).under(format!("unknown/{at}")))
 }
 
 /// Tells a `null` from a key that is left out.

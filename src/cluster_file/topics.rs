@@ -1,6 +1,7 @@
 //! Turns the file's topics into a cluster's, generating those that are given only by counts.
 
-use super::{ClusterFile, PartitionEntry, TopicEntry};
+use super::{ClusterFile, PartitionEntry, TopicEntry, check_unknown};
+use crate::cluster::unknown::{Fact, Unknown};
 use crate::cluster::{BrokerId, BrokerIndex, Brokers, Cluster, Partition, PartitionState, Presence, Topic};
 use crate::input::Problem;
 use crate::random::{Purpose, Random};
@@ -27,10 +28,19 @@ impl ClusterFile {
         for (at, topic) in self.topics.iter().enumerate() {
             topic.add_to(cluster, seed).map_err(|problem| problem.under(format!("topics/{at}")))?;
         }
+        // No real cluster holds nothing or is never written to, unless its file says so.
+        for fact in [Fact::Size, Fact::WriteRate] {
+            let is_silent = |topic: &TopicEntry| {
+                !topic.states(fact) && !topic.partitions.iter().flatten().any(|entry| entry.states(fact))
+            };
+            if self.topics.iter().all(is_silent) {
+                cluster.partitions.iter_mut().for_each(|partition| partition.unknown.add(fact));
+            }
+        }
         if self.topics.iter().any(|topic| topic.acks.is_none()) {
             cluster.assumed.push("Producers use acks=all where a topic gives no `acks`.".into());
         }
-        if self.topics.iter().any(|topic| topic.consumer_groups.is_none()) {
+        if self.topics.iter().any(|topic| topic.consumer_groups.is_none() && !topic.lacks(Fact::ConsumerGroups)) {
             cluster.assumed.push("Nobody reads a topic that gives no `consumer_groups`.".into());
         }
         Ok(())
@@ -70,7 +80,9 @@ impl TopicEntry {
                 let lists = cluster
                     .place(0..count as u32, factor, None, &mut random)
                     .map_err(|problem| problem.under("replication_factor"))?;
-                (0..).zip(lists).map(|(number, replicas)| Partition::empty(cluster, index, number, replicas)).collect()
+                let unknown = self.unknown_of(&PartitionEntry::default());
+                let empty = |(number, list)| Partition { unknown, ..Partition::empty(cluster, index, number, list) };
+                (0..).zip(lists).map(empty).collect()
             }
             _ => {
                 return Err(Problem::new(
@@ -91,6 +103,7 @@ impl TopicEntry {
             config: self.config.clone(),
             acks: self.acks.unwrap_or_default(),
             consumer_groups: self.consumer_groups.unwrap_or(0),
+            unknown: [Fact::ConsumerGroups].into_iter().filter(|&fact| self.lacks(fact)).collect(),
             partitions: Vec::with_capacity(partitions.len()),
         });
         for partition in partitions {
@@ -99,7 +112,25 @@ impl TopicEntry {
         Ok(())
     }
 
+    fn states(&self, fact: Fact) -> bool {
+        match fact {
+            Fact::Size => self.size.is_some(),
+            Fact::WriteRate => self.write_rate.is_some(),
+            _ => self.consumer_groups.is_some(),
+        }
+    }
+
+    fn lacks(&self, fact: Fact) -> bool {
+        self.unknown.contains(&fact) && !self.states(fact)
+    }
+
+    fn unknown_of(&self, entry: &PartitionEntry) -> Unknown {
+        let is_unknown = |&fact: &Fact| entry.unknown.contains(&fact) || (self.lacks(fact) && !entry.states(fact));
+        [Fact::Size, Fact::WriteRate].into_iter().filter(is_unknown).collect()
+    }
+
     fn check(&self, cluster: &Cluster) -> Result<(), Problem> {
+        check_unknown(&self.unknown, &[Fact::Size, Fact::WriteRate, Fact::ConsumerGroups], "a topic")?;
         let name = &self.name;
         if !(1..=249).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
             return Err(Problem::new(
@@ -139,7 +170,7 @@ impl TopicEntry {
     fn listed(&self, entries: &[PartitionEntry], cluster: &Cluster) -> Result<Vec<Partition>, Problem> {
         let mut partitions = Vec::with_capacity(entries.len());
         for (at, entry) in entries.iter().enumerate() {
-            let checked = self.check_partition(entry).and_then(|()| entry.build(cluster));
+            let checked = self.check_partition(entry).and_then(|()| entry.build(cluster, self.unknown_of(entry)));
             partitions.push(checked.map_err(|problem| problem.under(format!("partitions/{at}")))?);
         }
         partitions.sort_by_key(|partition| partition.number);
@@ -153,6 +184,7 @@ impl TopicEntry {
     }
 
     fn check_partition(&self, entry: &PartitionEntry) -> Result<(), Problem> {
+        check_unknown(&entry.unknown, &[Fact::Size, Fact::WriteRate], "a partition")?;
         let twice = [
             ("size", self.size.is_some() && entry.size.is_some()),
             ("write_rate", self.write_rate.is_some() && entry.write_rate.is_some()),
@@ -205,13 +237,18 @@ impl Partition {
     /// A partition just created on `replicas`.
     pub(crate) fn empty(cluster: &Cluster, topic: u32, number: u32, replicas: Brokers) -> Self {
         let state = PartitionState::created(replicas, |broker| cluster.broker(broker).presence == Presence::Up);
-        Self { topic, number, state, size: Bytes(0), write_rate: Rate(0.0), lag: Vec::new(), log_dirs: Vec::new() }
+        let (lag, log_dirs, unknown) = Default::default();
+        Self { topic, number, state, size: Bytes(0), write_rate: Rate(0.0), lag, log_dirs, unknown }
     }
 }
 
 impl PartitionEntry {
+    fn states(&self, fact: Fact) -> bool {
+        if fact == Fact::Size { self.size.is_some() } else { self.write_rate.is_some() }
+    }
+
     /// The partition, as one of the topic that is next to be added to `cluster`.
-    fn build(&self, cluster: &Cluster) -> Result<Partition, Problem> {
+    fn build(&self, cluster: &Cluster, unknown: Unknown) -> Result<Partition, Problem> {
         let state = self.state(cluster)?;
         let replica = |key: &str, id: BrokerId| {
             member(cluster, id, &state.replicas).map_err(|problem| problem.under(format!("{key}/{id}")))
@@ -244,6 +281,7 @@ impl PartitionEntry {
             write_rate: self.write_rate.unwrap_or_default(),
             lag,
             log_dirs,
+            unknown,
         })
     }
 

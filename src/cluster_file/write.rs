@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::{BrokerEntry, ClusterFile, FormatVersion, LogDirEntry, PartitionEntry, TopicEntry};
+use crate::cluster::unknown::Fact;
 use crate::cluster::{Broker, Cluster, LogDir, Partition, Presence, Topic};
 use crate::input::ListOr;
 use crate::units::Time;
@@ -31,7 +32,8 @@ impl Cluster {
             name: topic.name.clone(),
             config: topic.config.clone(),
             acks: Some(topic.acks),
-            consumer_groups: Some(topic.consumer_groups),
+            consumer_groups: Some(topic.consumer_groups).filter(|_| !topic.unknown.has(Fact::ConsumerGroups)),
+            unknown: topic.unknown.to_vec(),
             partitions: Some(
                 topic.partitions.iter().map(|&index| self.partition_entry(self.partition(index))).collect(),
             ),
@@ -58,6 +60,7 @@ impl Cluster {
             write_rate: Some(partition.write_rate),
             lag: Some(partition.lag.iter().map(|&(broker, lag)| (id(broker), lag)).collect()),
             log_dirs: (!log_dirs.is_empty()).then_some(log_dirs),
+            unknown: partition.unknown.to_vec(),
         }
     }
 }
@@ -76,6 +79,7 @@ fn broker_entry(broker: &Broker) -> BrokerEntry {
         rtt: (broker.rtt > Time::ZERO).then_some(broker.rtt),
         recovery_rate: broker.recovery_rate,
         log_dirs,
+        unknown: broker.unknown.to_vec(),
         config: broker.config.clone(),
     }
 }

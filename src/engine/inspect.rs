@@ -85,7 +85,7 @@ impl Simulation {
     /// The in-sync replicas below which `acks=all` writes fail.
     pub fn min_isr(&self, index: PartitionIndex) -> usize {
         let (wanted, replicas) = (self.settings_of(index).min_isr, self.cluster.partition(index).state.replicas.len());
-        if self.cluster.rules.min_isr_capped { wanted.min(replicas) } else { wanted }
+        self.cluster.rules.min_isr(wanted, replicas)
     }
 
     /// The bytes in a partition's whole log.

@@ -74,18 +74,8 @@ impl Log {
             let clock = load.integral_at(now - kept);
             self.bends[self.bends.partition_point(|bend| bend.clock <= clock).max(1) - 1].end_at(clock)
         });
-        let by_size = self.size_limit(retention).map_or(0.0, |limit| self.end(load.integral) - limit);
+        let by_size = retention.size_limit(self.starting_size).map_or(0.0, |limit| self.end(load.integral) - limit);
         by_time.max(by_size).max(self.lowest_start)
-    }
-
-    fn size_limit(&self, retention: &Retention) -> Option<f64> {
-        let segment = retention.segment.as_f64();
-        // Only whole segments are deleted, so a real log is found up to one segment over its limit.
-        let by_bytes = retention.bytes.map(|limit| self.starting_size.clamp(limit.as_f64(), limit.as_f64() + segment));
-        // New records replace old ones. The active segment is never compacted.
-        let by_compaction =
-            retention.compacted.then_some(if self.starting_size > 0.0 { self.starting_size } else { segment });
-        by_bytes.into_iter().chain(by_compaction).reduce(f64::min)
     }
 
     /// How fast the start can move, in bytes a second, and how many seconds it takes to replace
@@ -93,7 +83,7 @@ impl Log {
     pub fn expiry(&self, write_rate: f64, retention: &Retention) -> (f64, f64) {
         let by_time =
             retention.time.map(|kept| (write_rate.max(self.starting_size / self.starting_span), kept.seconds()));
-        let by_size = self.size_limit(retention).map(|limit| (write_rate, limit / write_rate));
+        let by_size = retention.size_limit(self.starting_size).map(|limit| (write_rate, limit / write_rate));
         let limits = by_time.into_iter().chain(by_size).filter(|_| self.written);
         limits.fold((0.0, f64::INFINITY), |(rate, seconds), limit| (limit.0.max(rate), limit.1.min(seconds)))
     }

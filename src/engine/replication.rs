@@ -150,11 +150,7 @@ impl Simulation {
             dead_in_isr |= in_isr && !running && Some(replica.broker) != server;
             out_of_sync |= !(running && in_isr || state.is_adding(replica.broker));
         }
-        let min_isr = if rules.min_isr_capped {
-            topic.settings.min_isr.min(state.replicas.len())
-        } else {
-            topic.settings.min_isr
-        };
+        let min_isr = rules.min_isr(topic.settings.min_isr, state.replicas.len());
         let under_min_isr = server.is_none() || state.isr.len() < min_isr;
         let expected = state.replicas.len() - if rules.adding_is_under_replicated { 0 } else { state.adding.len() };
         let displaced = state.leader != Some(state.preferred_leader());

@@ -2,7 +2,6 @@
 
 use super::durations::Durations;
 use super::layouts::{PARTITIONS_PER_BROKER, is_whole};
-use super::outlook::is_kept_for_ever;
 use super::question::{Question, Workload};
 use super::resource::Resource;
 use super::survey::Survey;
@@ -75,8 +74,7 @@ fn of_brokers(survey: &Survey) -> impl Iterator<Item = String> {
 fn of_load(survey: &Survey, question: &Question) -> impl Iterator<Item = String> {
     let (cluster, outlook) = (survey.cluster(), &survey.outlook);
     let endless = cluster.topics.iter().zip(&survey.placement.topics).filter(|(topic, settings)| {
-        is_kept_for_ever(&settings.retention)
-            && topic.partitions.iter().any(|&at| cluster.partition(at).write_rate.0 > 0.0)
+        settings.retention.is_for_ever() && topic.partitions.iter().any(|&at| cluster.partition(at).write_rate.0 > 0.0)
     });
     let endless = listed(endless.map(|(topic, _)| &topic.name));
     let sentences = [

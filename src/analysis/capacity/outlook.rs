@@ -82,17 +82,12 @@ impl Outlook {
         logs(placement, move |retention| {
             let (left, seconds) = match retention.time {
                 Some(kept) => (0.0, kept.seconds()),
-                None if is_kept_for_ever(retention) => (1.0, self.horizon.seconds()),
+                None if retention.is_for_ever() => (1.0, self.horizon.seconds()),
                 None => (1.0, Time::NEVER.seconds()),
             };
             (left, seconds * factor * self.factor_on(retention))
         })
     }
-}
-
-/// Whether nothing ever limits the size of a topic's logs.
-pub(super) fn is_kept_for_ever(retention: &Retention) -> bool {
-    retention.time.is_none() && retention.bytes.is_none() && !retention.compacted
 }
 
 fn logs(placement: &Placement, contents: impl Fn(&Retention) -> Contents) -> impl Iterator<Item = f64> {
@@ -114,11 +109,9 @@ fn by_broker(placement: &Placement, logs: impl Iterator<Item = f64>) -> Vec<f64>
 /// By the engine's rules: a log with no writes keeps its size, a compacted one does not outgrow
 /// it, and one that is limited by bytes may stay up to a segment over.
 fn log_size(partition: &Partition, retention: &Retention, (left, seconds): Contents) -> f64 {
-    let (size, rate, segment) = (partition.size.as_f64(), partition.write_rate.0, retention.segment.as_f64());
+    let (size, rate) = (partition.size.as_f64(), partition.write_rate.0);
     if rate == 0.0 {
         return size;
     }
-    let by_bytes = retention.bytes.map(|limit| size.clamp(limit.as_f64(), limit.as_f64() + segment));
-    let by_compaction = retention.compacted.then_some(if size > 0.0 { size } else { segment });
-    by_bytes.into_iter().chain(by_compaction).fold(size * left + rate * seconds, f64::min)
+    retention.size_limit(size).into_iter().fold(size * left + rate * seconds, f64::min)
 }

@@ -169,10 +169,10 @@ impl<'a> Placement<'a> {
     }
 
     fn health(&self, partition: &Partition, state: &PartitionState) -> Health {
-        let most = if self.cluster.rules.min_isr_capped { state.replicas.len() } else { usize::MAX };
+        let needed = self.cluster.rules.min_isr(self.topics[partition.topic as usize].min_isr, state.replicas.len());
         match state.leader {
             None => Health::Offline,
-            Some(_) if state.isr.len() < self.topics[partition.topic as usize].min_isr.min(most) => Health::UnderMinIsr,
+            Some(_) if state.isr.len() < needed => Health::UnderMinIsr,
             Some(_) => Health::Writable,
         }
     }

@@ -47,6 +47,7 @@ impl Simulation {
         for (number, replicas) in numbers.zip(lists) {
             self.cluster.push_partition(Partition {
                 write_rate: each,
+                unknown: self.cluster.partition(existing[0]).unknown,
                 ..Partition::empty(&self.cluster, topic, number, replicas)
             });
         }

@@ -139,7 +139,7 @@ impl Tally {
         self.min_isr.take_if(|&mut (known, _)| known != topic);
         let (_, min_isr) =
             *self.min_isr.get_or_insert_with(|| (topic, cluster.topic_settings(cluster.topic_of(index)).min_isr));
-        let needed = if cluster.rules.min_isr_capped { min_isr.min(state.replicas.len()) } else { min_isr };
+        let needed = cluster.rules.min_isr(min_isr, state.replicas.len());
         let flags = [state.leader.is_none(), state.leader.is_none() || state.isr.len() < needed];
         self.by_partition.resize(cluster.partitions.len(), [false; 2]);
         let before = std::mem::replace(&mut self.by_partition[index as usize], flags);

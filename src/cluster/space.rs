@@ -1,0 +1,69 @@
+//! Disk space without a simulation: the directory that each replica is in, and the size that
+//! retention lets a log reach.
+
+use smallvec::SmallVec;
+
+use super::settings::Retention;
+use super::{Broker, Cluster, DirIndex};
+
+/// The part of a log directory that plans may fill. Use above it is a warning.
+pub(crate) const DISK_CEILING: f64 = 0.85;
+
+/// A directory for each broker in a replica list, in its order.
+pub(crate) type Dirs = SmallVec<[DirIndex; 8]>;
+
+impl Retention {
+    /// The most that a written log holds, whatever its age, given the size that it was found at.
+    pub fn size_limit(&self, found: f64) -> Option<f64> {
+        let segment = self.segment.as_f64();
+        // Only whole segments are deleted, so a real log is found up to one segment over its limit.
+        let by_bytes = self.bytes.map(|limit| found.clamp(limit.as_f64(), limit.as_f64() + segment));
+        // New records replace old ones. The active segment is never compacted.
+        let by_compaction = self.compacted.then_some(if found > 0.0 { found } else { segment });
+        by_bytes.into_iter().chain(by_compaction).reduce(f64::min)
+    }
+
+    /// Whether nothing ever limits the size of a written log.
+    pub fn is_for_ever(&self) -> bool {
+        self.time.is_none() && self.bytes.is_none() && !self.compacted
+    }
+
+    /// The most that a log of `size` comes to hold if it is written at `rate` from now on. One that
+    /// is kept for ever has no such size, and counts as it is.
+    pub fn grown_size(&self, size: f64, rate: f64) -> f64 {
+        if rate == 0.0 || self.is_for_ever() {
+            return size;
+        }
+        let by_time = self.time.map(|kept| rate * kept.seconds());
+        by_time.into_iter().chain(self.size_limit(size)).fold(f64::INFINITY, f64::min).max(size)
+    }
+}
+
+impl Broker {
+    /// Where Kafka puts a new log: in the working directory with the fewest, however full that is
+    /// (`LogManager.nextLogDirs`). `logs` counts them by directory.
+    pub fn next_log_dir(&self, logs: &[u32]) -> DirIndex {
+        (0..self.log_dirs.len()).min_by_key(|&dir| (self.log_dirs[dir].failed, logs[dir])).unwrap_or(0) as DirIndex
+    }
+}
+
+impl Cluster {
+    /// For each partition, where its replicas are: as stated, or else as Kafka would have put them.
+    pub(crate) fn replica_dirs(&self) -> Vec<Dirs> {
+        let mut logs: Vec<Vec<u32>> = self.brokers.iter().map(|broker| vec![0; broker.log_dirs.len()]).collect();
+        let dirs = self.partitions.iter().map(|partition| {
+            let place = |&index| {
+                let (broker, logs) = (self.broker(index), &mut logs[usize::from(index)]);
+                let stated = partition.log_dirs.iter().find(|&&(on, _)| on == index).map(|&(_, dir)| dir);
+                // A failed directory lists nothing, so it is where the replicas that are missing are.
+                let failed = || broker.log_dirs.iter().position(|dir| dir.failed).map(|dir| dir as DirIndex);
+                let missing = || failed().filter(|_| !partition.state.in_isr(index));
+                let dir = stated.or_else(missing).unwrap_or_else(|| broker.next_log_dir(logs));
+                logs[usize::from(dir)] += 1;
+                dir
+            };
+            partition.state.replicas.iter().map(place).collect()
+        });
+        dirs.collect()
+    }
+}
