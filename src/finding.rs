@@ -13,6 +13,9 @@ pub struct Finding {
     pub severity: Severity,
     /// The cause and the remedy in plain sentences, with the numbers.
     pub message: String,
+    /// The clause that stands for it in a verdict, where that of its kind would say too little.
+    #[serde(skip)]
+    pub(crate) gist: Option<String>,
 }
 
 /// How much a [`Finding`] matters. The gravest sorts first.
@@ -38,6 +41,8 @@ pub enum Code {
     StepIncomplete,
     /// A log directory ran out of space.
     DiskFull,
+    /// A log directory will run out of space after the change, as its logs grow.
+    DiskWillFill,
     /// A copy never ends, because a throttle leaves it less than is being written.
     ThrottleTooLow,
     /// A copy never ends, because a network, disk or fetcher leaves it less than is being written.
@@ -46,7 +51,7 @@ pub enum Code {
     WaitingForBroker,
     /// The run reached `until`, or the limit on work.
     TimeLimit,
-    /// Partitions had no running leader.
+    /// Partitions had no running leader: a warning for a failover, an error for an outage.
     PartitionsOffline,
     /// Acknowledged records were lost in an election.
     DataLost,
@@ -64,6 +69,10 @@ pub enum Code {
     FollowersStarved,
     /// Client traffic alone exceeds a broker's network.
     ConsumersFallBehind,
+    /// A network or disk was, or is left, at its limit while it serves clients.
+    Saturated,
+    /// Partitions are left under-replicated, with nothing to mend that.
+    UnderReplicated,
     /// A plan leaves partitions with no replica to spare above `min.insync.replicas`.
     AtMinIsr,
     /// A plan puts partitions on fewer racks than before.
@@ -112,7 +121,7 @@ pub enum Code {
     Pacing,
     /// The failures that were drawn at random.
     RandomFailures,
-    /// The cluster has no write rates or no sizes, so durations are too short.
+    /// The answer depends on something that the cluster file does not know.
     MissingInput,
     /// Settings that have no effect on the result.
     SettingIgnored,
@@ -122,7 +131,11 @@ pub enum Code {
 
 impl Finding {
     pub(crate) fn new(code: Code, severity: Severity, message: impl Into<String>) -> Self {
-        Self { code, severity, message: message.into() }
+        Self { code, severity, message: message.into(), gist: None }
+    }
+
+    pub(crate) fn with_gist(self, gist: impl Into<String>) -> Self {
+        Self { gist: Some(gist.into()), ..self }
     }
 }
 

@@ -1,7 +1,6 @@
 //! Runs a scenario and makes sense of it: totals, findings and checks. It knows nothing of layout.
 
 pub(crate) mod capacity;
-mod checks;
 mod events;
 mod findings;
 pub(crate) mod judge;
@@ -11,14 +10,14 @@ pub(crate) mod series;
 pub(crate) mod study;
 mod summary;
 
-pub use checks::Check;
 pub use events::PartitionEvent;
-pub use judge::Safety;
+pub use judge::{Check, Safety};
 pub use result::{BrokerResult, RunResult, Skew, StepResult, Totals};
 
 use crate::cluster::Cluster;
 use crate::engine::stall::Diagnosis;
 use crate::engine::{HORIZON, Listener, Simulation};
+use crate::finding::Finding;
 use crate::scenario::{Outcome, Scenario};
 use crate::units::Time;
 
@@ -50,6 +49,11 @@ impl<'a> Run<'a> {
 
     pub fn cluster(&self) -> &Cluster {
         self.simulation.cluster()
+    }
+
+    /// The gravest first.
+    pub fn findings(&self) -> Vec<Finding> {
+        findings::all(self)
     }
 
     pub fn end(&self) -> Time {

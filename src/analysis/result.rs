@@ -28,7 +28,7 @@ pub struct RunResult {
     pub end: Time,
     /// Whether the change can be made.
     pub safety: Safety,
-    /// The answer in a sentence or two: finished when, or stuck why.
+    /// The answer in a few sentences: whether it is safe and why, then finished when, or stuck why.
     pub verdict: String,
     /// In the scenario's order.
     pub steps: Vec<StepResult>,
@@ -42,6 +42,9 @@ pub struct RunResult {
     pub findings: Vec<Finding>,
     /// Each value that the input left out, and what was taken for it.
     pub assumptions: Vec<String>,
+    /// How many of those, from the first, could change the answer.
+    #[serde(skip)]
+    pub(crate) decisive: usize,
     /// The scenario's `expect` checks.
     pub checks: Vec<Check>,
     /// In id order.
@@ -89,7 +92,12 @@ pub struct Totals {
     pub leader_changes: u64,
     /// Seconds with no running leader, summed over partitions.
     pub offline_partition_s: f64,
-    /// The same for being offline or under `min.insync.replicas`.
+    /// The longest that one partition was offline at a stretch.
+    #[serde(rename = "longest_offline_s")]
+    pub longest_offline: Time,
+    /// Partitions that were offline with no replica to fail over to.
+    pub outage_partitions: usize,
+    /// As `offline_partition_s`, for being offline or under `min.insync.replicas`.
     pub under_min_isr_partition_s: f64,
     /// The same for being under-replicated.
     pub under_replicated_partition_s: f64,
@@ -160,6 +168,8 @@ pub struct BrokerResult {
     pub disk_start_bytes: Bytes,
     /// The most on disk at any time, old and new copies together.
     pub peak_disk_bytes: Bytes,
+    /// The most of any one of its log directories in use, from 0 to 1, if their sizes are stated.
+    pub peak_disk_share: Option<f64>,
     /// On disk at the end, once deleted replicas are erased.
     pub disk_bytes: Bytes,
     /// Its disk space, if stated.

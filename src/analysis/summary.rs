@@ -5,6 +5,7 @@ use crate::cluster::{BrokerIndex, Presence};
 use crate::cluster_file::FormatVersion;
 use crate::engine::CopyKind;
 use crate::engine::record::{Gauge, Health, Mark, Shortfall};
+use crate::finding::Severity;
 use crate::scenario::Step;
 use crate::units::{Bytes, Rate, Time};
 
@@ -17,7 +18,7 @@ impl Run<'_> {
             action: step.action.label(cluster),
             note: step.note.clone(),
         };
-        let findings = findings::all(self);
+        let (findings, (assumptions, decisive)) = (self.findings(), findings::assumptions(self));
         let mut result = RunResult {
             version: FormatVersion,
             name: scenario.name.clone(),
@@ -33,13 +34,14 @@ impl Run<'_> {
             leader_skew: self.skew(0, Gauge::LeaderSkew),
             leader_bytes_skew: self.skew(1, Gauge::LeaderBytesSkew),
             findings,
-            assumptions: findings::assumptions(self),
+            assumptions,
+            decisive,
             checks: Vec::new(),
             brokers: self.brokers(),
             solves: self.simulation.record().solves,
             partitions: cluster.partitions.len(),
         };
-        result.checks = scenario.expect.as_ref().map(|expect| result.check(expect)).unwrap_or_default();
+        scenario.expect.iter().for_each(|expect| result.check(expect, Severity::Error));
         result
     }
 
@@ -66,6 +68,8 @@ impl Run<'_> {
             bytes_left_to_move: Bytes::nearest(record.bytes_left_to_move()),
             leader_changes: record.leader_changes,
             offline_partition_s: seconds(Health::OFFLINE),
+            longest_offline: record.longest_offline(),
+            outage_partitions: record.ever_in(Health::LEADERLESS).len(),
             under_min_isr_partition_s: seconds(Health::UNDER_MIN_ISR),
             under_replicated_partition_s: seconds(Health::UNDER_REPLICATED),
             lost_bytes: Bytes::nearest(record.lost_bytes),
@@ -124,6 +128,9 @@ impl Run<'_> {
                 disk_throughput: broker.disk_throughput,
                 disk_start_bytes: Bytes::nearest(record.disk.first().map_or(0.0, |&(_, used)| used)),
                 peak_disk_bytes: Bytes::nearest(record.peak_disk.1),
+                peak_disk_share: (broker.log_dirs.iter().zip(&record.by_dir))
+                    .filter_map(|(dir, &[_, peak, _])| Some(peak / dir.capacity?.as_f64()))
+                    .reduce(f64::max),
                 disk_bytes: Bytes::nearest(self.simulation.bytes_kept_on(index)),
                 disk_capacity: broker.disk(),
             }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::folder::{Folder, command_line};
 use super::output::{Failure, Output, note, print};
 use crate::analysis::Run;
+use crate::finding::Severity;
 use crate::input::Source;
 use crate::report::{run as report, terminal};
 use crate::scenario::{Scenario, folder_of};
@@ -17,7 +18,7 @@ Examples:
   brokersim run scenario.json --out report
   brokersim run scenario.json --json --events events.jsonl
 
-The exit status is 1 if the scenario's `expect` checks fail. A stall alone is not an error.")]
+With `expect` in the scenario, or --fail-on, the exit status is 1 if a check fails or harm is found.")]
 pub(super) struct Arguments {
     /// The scenario file; - reads standard input
     scenario: PathBuf,
@@ -33,9 +34,27 @@ pub(super) struct Arguments {
     /// Use this seed in place of the scenario's
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// List every step and broker, however many
+    /// Exit with status 1 on a finding this grave that `expect` does not ask for [default: error, if there is an `expect`]
+    #[arg(long, value_name = "SEVERITY")]
+    fail_on: Option<FailOn>,
+    /// List every step, broker and assumption
     #[arg(long)]
     all: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(super) enum FailOn {
+    Error,
+    Warning,
+}
+
+impl From<FailOn> for Severity {
+    fn from(fail_on: FailOn) -> Self {
+        match fail_on {
+            FailOn::Error => Self::Error,
+            FailOn::Warning => Self::Warning,
+        }
+    }
 }
 
 /// Reads a scenario. Its `inputs` then include its own file.
@@ -53,7 +72,10 @@ impl Arguments {
             folder.check_apart(events)?;
         }
         let run = simulate(&scenario, self.events.as_deref())?;
-        let result = run.result();
+        let mut result = run.result();
+        if let Some(fail_on) = self.fail_on {
+            result.check(&scenario.expect.clone().unwrap_or_default(), fail_on.into());
+        }
         print(&if self.json { result.to_json() } else { terminal::run(&result, self.all) })?;
         if let Some(folder) = folder {
             let series = run.series();

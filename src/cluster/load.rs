@@ -49,6 +49,24 @@ impl Load {
         self.daily.is_none() && self.growth.is_none()
     }
 
+    /// The mean of the daily curve.
+    pub fn mean_factor(&self) -> f64 {
+        let factors = self.daily_factors();
+        factors.iter().sum::<f64>() / factors.len() as f64
+    }
+
+    /// The factor that growth has reached after `elapsed`.
+    pub fn grown(&self, elapsed: Time) -> f64 {
+        self.growth.map_or(1.0, |growth| growth.factor(elapsed))
+    }
+
+    /// The seconds of the stated write rates that growth makes of a stretch of time.
+    pub fn grown_seconds(&self, from: Time, length: Time) -> f64 {
+        let Some(growth) = self.growth.filter(|growth| growth.percent > 0.0) else { return length.seconds() };
+        let rate = libm::log1p(growth.percent / 100.0) / growth.per.seconds();
+        (growth.factor(from) * libm::expm1(rate * length.seconds()) / rate).min(1e6 * length.seconds())
+    }
+
     /// The factor in each equal part of the day, from midnight. Without a curve, hours of 1.
     pub fn daily_factors(&self) -> Vec<f64> {
         match &self.daily {

@@ -51,7 +51,17 @@ pub struct Cluster {
     pub(crate) topic_index: BTreeMap<String, u32>,
     pub(crate) partitions: Vec<Partition>,
     /// Sentences that name each value the file left out, and what was taken for it.
-    pub(crate) assumed: Vec<String>,
+    pub(crate) assumed: Vec<(Assumed, String)>,
+}
+
+/// What a default of the cluster file stands in for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Assumed {
+    Release,
+    /// The time of day, or another part of how the run starts.
+    Start,
+    Acks,
+    Consumers,
 }
 
 #[derive(Clone, Debug)]

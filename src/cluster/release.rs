@@ -57,6 +57,8 @@ pub(crate) struct Rules {
     pub adding_is_under_replicated: bool,
     /// The tool throttles every partition in the plan, even one that gains no replica.
     pub tool_throttles_unmoved: bool,
+    /// A new `--throttle` writes the lists anew from the moves in progress, where it only changed the rates.
+    pub tool_rewrites_lists: bool,
     /// The tool's `--cancel` passes over a move that removes no replica.
     pub tool_cancel_skips_growth: bool,
     /// A cluster-wide throttle rate applies to brokers that have none of their own.
@@ -93,6 +95,7 @@ const OLDEST_RULES: Rules = Rules {
     incremental_reassignment: false,
     adding_is_under_replicated: true,
     tool_throttles_unmoved: false,
+    tool_rewrites_lists: false,
     tool_cancel_skips_growth: false,
     cluster_wide_throttle: false,
     min_isr_capped: false,
@@ -121,6 +124,7 @@ const CHANGES: &[Change] = &[
     (Version(2, 5), None,        |r| r.replica_lag_time_max = Time::from_millis(30_000)),
     (Version(2, 5), None,        |r| r.adding_is_under_replicated = false),
     (Version(2, 6), None,        |r| r.tool_throttles_unmoved = true),
+    (Version(2, 6), None,        |r| r.tool_rewrites_lists = true),
     (Version(2, 6), None,        |r| r.describe_shows_moves = true),
     (Version(3, 3), Some(Kraft), |r| r.session_timeout = Time::from_millis(9000)),
     (Version(3, 3), Some(Kraft), |r| r.completion = Completion::AddingReplicas),

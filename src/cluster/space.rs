@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use super::settings::Retention;
-use super::{Broker, Cluster, DirIndex};
+use super::{Broker, Cluster, DirIndex, Partition};
 
 /// The part of a log directory that plans may fill. Use above it is a warning.
 pub(crate) const DISK_CEILING: f64 = 0.85;
@@ -21,6 +21,13 @@ impl Retention {
         // New records replace old ones. The active segment is never compacted.
         let by_compaction = self.compacted.then_some(if found > 0.0 { found } else { segment });
         by_bytes.into_iter().chain(by_compaction).reduce(f64::min)
+    }
+
+    /// A log's size once only the part `left` of its present bytes remains, and `seconds` of its write
+    /// rate have been added. One that is not written keeps its size.
+    pub fn size_with(&self, partition: &Partition, left: f64, seconds: f64) -> f64 {
+        let (size, rate) = (partition.size.as_f64(), partition.write_rate.0);
+        if rate == 0.0 { size } else { self.size_limit(size).into_iter().fold(size * left + rate * seconds, f64::min) }
     }
 
     /// Whether nothing ever limits the size of a written log.

@@ -15,6 +15,8 @@ pub(crate) enum Fact {
     Rack,
     /// Of a broker that did not answer: its directories, and how far its replicas lag.
     LogDirs,
+    /// Of a broker: the size of its directories.
+    Disk,
     /// Of a partition.
     Size,
     /// Of a partition.
@@ -28,13 +30,15 @@ pub(crate) enum Fact {
 pub(crate) struct Unknown(u8);
 
 impl Fact {
-    pub const ALL: [Self; 5] = [Self::Rack, Self::LogDirs, Self::Size, Self::WriteRate, Self::ConsumerGroups];
+    pub const ALL: [Self; 6] =
+        [Self::Rack, Self::LogDirs, Self::Disk, Self::Size, Self::WriteRate, Self::ConsumerGroups];
 
     /// How to learn it, as a clause.
     pub fn remedy(self) -> &'static str {
         match self {
             Self::Rack => "import the output of kafka-broker-api-versions too, or give each broker its `rack`",
             Self::LogDirs => "save kafka-log-dirs again while every broker answers, and import that",
+            Self::Disk => "import with --disk, or give each broker its `disk`",
             Self::Size => "import the output of kafka-log-dirs too, or give `size`",
             Self::WriteRate => "import a table or a Prometheus query of write rates too, or give `write_rate`",
             Self::ConsumerGroups => "import with --consumer-groups, or give each topic its `consumer_groups`",
@@ -87,6 +91,7 @@ impl Cluster {
         let noun = match fact {
             Fact::Rack => return of_brokers("rack"),
             Fact::LogDirs => return of_brokers("log directories"),
+            Fact::Disk => return of_brokers("disk size"),
             Fact::Size => "size",
             Fact::WriteRate => "write rate",
             Fact::ConsumerGroups => "consumers",

@@ -16,7 +16,7 @@ use crate::cluster::config::Config;
 use crate::cluster::load::Load;
 use crate::cluster::release::{Controller, Release, Version};
 use crate::cluster::unknown::Fact;
-use crate::cluster::{Acks, BrokerId, Cluster, Presence};
+use crate::cluster::{Acks, Assumed, BrokerId, Cluster, Presence};
 use crate::input::{InputError, ListOr, Problem, Source};
 use crate::random::DEFAULT_SEED;
 use crate::units::{Bytes, Rate, Time};
@@ -209,7 +209,7 @@ impl ClusterFile {
             topics: Vec::new(),
             topic_index: BTreeMap::new(),
             partitions: Vec::new(),
-            assumed,
+            assumed: assumed.into_iter().map(|text| (Assumed::Release, text)).collect(),
         };
         self.add_brokers(&mut cluster)?;
         Ok(cluster)

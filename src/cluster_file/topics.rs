@@ -2,7 +2,7 @@
 
 use super::{ClusterFile, PartitionEntry, TopicEntry, check_unknown};
 use crate::cluster::unknown::{Fact, Unknown};
-use crate::cluster::{BrokerId, BrokerIndex, Brokers, Cluster, Partition, PartitionState, Presence, Topic};
+use crate::cluster::{Assumed, BrokerId, BrokerIndex, Brokers, Cluster, Partition, PartitionState, Presence, Topic};
 use crate::input::Problem;
 use crate::random::{Purpose, Random};
 use crate::units::{Bytes, Rate, counted, grouped};
@@ -38,10 +38,10 @@ impl ClusterFile {
             }
         }
         if self.topics.iter().any(|topic| topic.acks.is_none()) {
-            cluster.assumed.push("Producers use acks=all where a topic gives no `acks`.".into());
+            cluster.assumed.push((Assumed::Acks, "Producers use acks=all where a topic gives no `acks`.".into()));
         }
         if self.topics.iter().any(|topic| topic.consumer_groups.is_none() && !topic.lacks(Fact::ConsumerGroups)) {
-            cluster.assumed.push("Nobody reads a topic that gives no `consumer_groups`.".into());
+            cluster.assumed.push((Assumed::Consumers, "Nobody reads a topic that gives no `consumer_groups`.".into()));
         }
         Ok(())
     }

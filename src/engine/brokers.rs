@@ -96,6 +96,7 @@ impl Simulation {
         for index in self.record.partitions_with(Health::OFFLINE | Health::MOVING) {
             self.report(index, Trigger::Recheck);
         }
+        self.record.arisen = Health::default();
     }
 
     fn set_process(&mut self, broker: BrokerIndex, process: Process, next: Option<(Time, Event)>) {

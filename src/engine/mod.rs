@@ -28,7 +28,7 @@ mod traffic;
 use std::collections::{BTreeSet, VecDeque};
 
 pub(crate) use partition::Change;
-pub(crate) use traffic::{Binding, CopyKind, Limit, Resource};
+pub(crate) use traffic::{AT_LIMIT, Binding, CopyKind, Limit, Resource};
 
 use crate::cluster::settings::{ControllerSettings, TopicSettings};
 use crate::cluster::{Acks, BrokerIndex, Cluster, PartitionIndex, Topic};

@@ -162,6 +162,7 @@ impl Simulation {
             (Health::MOVING, state.moving),
             (Health::NOT_PREFERRED, displaced),
             (Health::PREFERRED_IS_READY, displaced && state.in_isr(state.preferred_leader())),
+            (Health::LEADERLESS, state.leader.is_none()),
         ]);
 
         let offered = weight_of(topic.bursts.iter().fold(partition.write_rate.0, |rate, &(_, factor)| rate * factor));

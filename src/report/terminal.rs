@@ -6,7 +6,7 @@ use comfy_table::{CellAlignment, Table, presets};
 
 use crate::analysis::{BrokerResult, RunResult, Skew};
 use crate::cluster::release::Release;
-use crate::finding::Severity;
+use crate::finding::{Finding, Severity};
 use crate::units::{Bytes, Rate, Time, counted, grouped};
 
 const WIDTH: usize = 100;
@@ -21,13 +21,13 @@ pub(crate) fn run(result: &RunResult, all_rows: bool) -> String {
     let rows = if all_rows { usize::MAX } else { MOST_ROWS };
     let sections = [
         format!("{title}{}", wrap(&result.verdict, "", "")),
-        section("Findings", findings(result)),
+        section("Findings", findings(&result.findings)),
         section("Checks", checks(result)),
         section("Steps", steps(result, rows)),
         section("Totals", totals(result)),
         section("Leader skew (busiest broker / mean)", skews(result)),
         section("Brokers", brokers(&result.brokers, rows)),
-        section("Assumed", result.assumptions.iter().map(|text| wrap(text, "  ", "    ")).collect()),
+        assumed(&result.assumptions, if all_rows { usize::MAX } else { result.decisive }, "--all"),
         format!("{release}, {size}, seed {}.\n", result.seed),
     ];
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
@@ -65,14 +65,21 @@ pub(crate) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>
     if table.is_empty() { String::new() } else { table.trim_fmt() + "\n" }
 }
 
-fn findings(result: &RunResult) -> String {
+/// The first `shown` assumptions, and the flag that lists the rest.
+pub(crate) fn assumed(assumptions: &[String], shown: usize, flag: &str) -> String {
+    let lines = assumptions.iter().take(shown).map(|text| wrap(text, "  ", "    "));
+    let rest = assumptions.len().checked_sub(shown).filter(|&rest| rest > 0);
+    let rest = rest.map(|rest| format!("  {flag} lists {rest} more, which matter little here.\n"));
+    section("Assumed", lines.chain(rest).collect())
+}
+
+pub(crate) fn findings(findings: &[Finding]) -> String {
     let label = |severity| match severity {
         Severity::Error => "  error    ",
         Severity::Warning => "  warning  ",
         Severity::Info => "  info     ",
     };
-    result
-        .findings
+    findings
         .iter()
         .map(|finding| {
             wrap(&format!("{} [{}]", finding.message, finding.code), label(finding.severity), &" ".repeat(11))

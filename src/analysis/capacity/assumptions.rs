@@ -20,8 +20,10 @@ pub(super) fn all(
     workload: Option<&Workload>,
     durations: &Durations,
 ) -> Vec<String> {
-    let mut assumed =
-        workload.map_or_else(|| survey.cluster().assumed.clone(), |workload| of_workload(workload, survey));
+    let mut assumed = workload.map_or_else(
+        || survey.cluster().assumed.iter().map(|(_, text)| text.clone()).collect(),
+        |workload| of_workload(workload, survey),
+    );
     assumed.extend(of_brokers(survey));
     assumed.extend(of_load(survey, question));
     assumed.extend(of_method(survey.cluster(), question));

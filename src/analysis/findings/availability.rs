@@ -4,20 +4,17 @@ use super::{Findings, times};
 use crate::cluster::PartitionIndex;
 use crate::controller::Election;
 use crate::engine::record::{Gauge, Health, Incident, Shortfall};
-use crate::finding::Code;
 use crate::finding::Severity::{Error, Info, Warning};
-use crate::scenario::Action;
-use crate::units::{Bytes, Rate, Time};
+use crate::finding::{Code, Finding};
+use crate::scenario::{Action, Outcome};
+use crate::units::{Bytes, Rate, Time, counted};
+
+/// A producer gives a record up after this long, by default (`delivery.timeout.ms`).
+const DELIVERY_TIMEOUT: Time = Time::SECOND.times(120);
 
 impl Findings<'_> {
     pub(super) fn availability(&mut self) {
-        if let Some(spell) = self.spell(Health::OFFLINE, Gauge::Offline, "had no running leader") {
-            let missed = Some(self.short_by(Shortfall::Offline))
-                .filter(|bytes| bytes.0 > 0)
-                .map(|bytes| format!(" {bytes} could not be written."));
-            let remedy = "A crashed leader's partitions are offline until the crash is noticed, and any partition is once its last in-sync replica goes. Stop brokers cleanly and one at a time, and keep replicas on several racks.";
-            self.add(Error, Code::PartitionsOffline, format!("{spell}{} {remedy}", missed.unwrap_or_default()));
-        }
+        self.offline();
         let beyond_offline = self.record.partition_seconds(Health::UNDER_MIN_ISR)
             > self.record.partition_seconds(Health::OFFLINE)
             || self.record.count(Health::UNDER_MIN_ISR) > self.record.count(Health::OFFLINE);
@@ -25,13 +22,21 @@ impl Findings<'_> {
             .spell(Health::UNDER_MIN_ISR, Gauge::UnderMinIsr, "fell under min.insync.replicas")
             .filter(|_| beyond_offline)
         {
-            self.add(Warning, Code::UnderMinIsr, format!("{spell} Wait for the ISR before stopping the next broker, and keep one replica more than min.insync.replicas."));
+            let is_left = self.run.outcome == Outcome::Settled
+                && self.record.count(Health::UNDER_MIN_ISR) > self.record.count(Health::OFFLINE);
+            let message = format!(
+                "{spell} Wait for the ISR before stopping the next broker, and keep one replica more than min.insync.replicas."
+            );
+            self.add_harm(
+                Health::UNDER_MIN_ISR,
+                Finding::new(Code::UnderMinIsr, if is_left { Error } else { Warning }, message),
+            );
         }
         if let Some((bytes, partitions)) = self.shortfall(Shortfall::Refused) {
             let message = format!(
                 "Producers with acks=all were refused {bytes} for {partitions}, whose ISR was under min.insync.replicas. Restore the ISR sooner, or add a replica."
             );
-            self.add(Error, Code::WritesRefused, message);
+            self.add_harm(Health::UNDER_MIN_ISR, Finding::new(Code::WritesRefused, Error, message));
         }
         if let Some((bytes, partitions)) = self.shortfall(Shortfall::Stalled) {
             let message = format!(
@@ -42,6 +47,50 @@ impl Findings<'_> {
         self.data_loss();
         self.crashes();
         self.lost_racks();
+    }
+
+    /// Harm that was there at the start, and is mended by the end, is not the change's doing.
+    fn add_harm(&mut self, condition: Health, finding: Finding) {
+        let is_inherited = !self.record.has_arisen(condition) && self.record.count(condition) == 0;
+        self.list.push(match is_inherited {
+            true => Finding::new(finding.code, Warning, format!("The cluster began so: {}", finding.message))
+                .with_gist("partitions are out of service until the change mends them"),
+            false => finding,
+        });
+    }
+
+    /// A failover lasts until the controller notices a crash. In an outage it finds nobody to elect.
+    fn offline(&mut self) {
+        let Some(spell) = self.spell(Health::OFFLINE, Gauge::Offline, "had no running leader") else { return };
+        let missed = Some(self.short_by(Shortfall::Offline)).filter(|bytes| bytes.0 > 0);
+        let missed = missed.map(|bytes| format!(" {bytes} could not be written.")).unwrap_or_default();
+        let (longest, leaderless) = (self.record.longest_offline(), self.record.ever_in(Health::LEADERLESS));
+        if leaderless.is_empty() && longest <= DELIVERY_TIMEOUT {
+            let message = format!(
+                "{spell} Each failed over to another replica within {longest}, once the crash was noticed.{missed} Producers that retry lose nothing, and a controlled shutdown has no such gap."
+            );
+            let gist = format!("leaders fail over within {longest}");
+            return self.list.push(Finding::new(Code::PartitionsOffline, Warning, message).with_gist(gist));
+        }
+        let (count, cause) = match leaderless.len() {
+            0 => (
+                self.record.ever_in(Health::OFFLINE).len(),
+                "The crash was noticed only after producers give up: shorten the session timeout.".into(),
+            ),
+            count => (
+                count,
+                format!(
+                    "No replica of {} could take over. Keep an in-sync replica of every partition running: give each several, on several racks, and stop brokers one at a time.",
+                    self.partitions(&leaderless)
+                ),
+            ),
+        };
+        let gist = match self.record.count(Health::LEADERLESS) {
+            0 => format!("an outage takes {} offline for up to {longest}", counted(count, "partition")),
+            left => format!("an outage leaves {} offline", counted(left, "partition")),
+        };
+        let message = format!("{spell} The longest outage was {longest}.{missed} {cause}");
+        self.add_harm(Health::OFFLINE, Finding::new(Code::PartitionsOffline, Error, message).with_gist(gist));
     }
 
     /// Judged by the placement at the start.

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::Findings;
+use crate::analysis::judge::name_dir;
+use crate::cluster::space::DISK_CEILING;
 use crate::cluster::{BrokerIndex, DirIndex};
 use crate::engine::record::{Incident, Mark};
 use crate::finding::Code;
 use crate::finding::Severity::{Error, Info, Warning};
-use crate::units::Bytes;
-
-const NEARLY_FULL: f64 = 0.85;
+use crate::units::{Bytes, counted};
 
 impl Findings<'_> {
     pub(super) fn disks(&mut self) {
@@ -23,7 +23,7 @@ impl Findings<'_> {
                     } else {
                         format!("its replicas went offline ({replicas} of them)")
                     };
-                    let dir_name = self.dir(broker, dir);
+                    let dir_name = name_dir(self.run.cluster(), broker, dir);
                     if full {
                         filled.push((broker, dir));
                         self.add(
@@ -61,16 +61,6 @@ impl Findings<'_> {
         }
     }
 
-    fn dir(&self, broker: BrokerIndex, dir: DirIndex) -> String {
-        let spec = &self.run.cluster().broker(broker).log_dirs[usize::from(dir)];
-        let size = spec.capacity.map(|bytes| format!(" ({bytes})")).unwrap_or_default();
-        format!(
-            "{}'s {}{size}",
-            self.broker(broker),
-            spec.path.as_ref().map_or("disk".into(), |path| format!("log directory {path}"))
-        )
-    }
-
     fn remedy_for_space(&self, broker: BrokerIndex) -> String {
         let spec = self.run.cluster().broker(broker);
         let general = "Kafka never checks free space. Lower the retention, move replicas off before moving others on, or add disk.";
@@ -83,27 +73,34 @@ impl Findings<'_> {
         }
     }
 
+    /// One finding for the directories that the run took past the ceiling, and one for those that began there.
     fn near_misses(&mut self, filled: &[(BrokerIndex, DirIndex)]) {
         let cluster = self.run.cluster();
-        let mut near = Vec::new();
+        let mut near = [Vec::new(), Vec::new()];
         for (broker, record) in cluster.broker_indexes().zip(&self.record.brokers) {
-            for ((dir, spec), peak) in (0..).zip(&cluster.broker(broker).log_dirs).zip(&record.peak_by_dir) {
-                let share = spec.capacity.map_or(0.0, |capacity| peak / capacity.as_f64());
-                near.extend((share >= NEARLY_FULL && !filled.contains(&(broker, dir))).then_some((share, broker, dir)));
+            for ((dir, spec), &[start, peak, end]) in (0..).zip(&cluster.broker(broker).log_dirs).zip(&record.by_dir) {
+                let Some(capacity) = spec.capacity.filter(|_| !filled.contains(&(broker, dir))) else { continue };
+                let [start, peak, end] = [start, peak, end].map(|bytes| bytes / capacity.as_f64());
+                if peak > DISK_CEILING {
+                    near[usize::from(start > DISK_CEILING && peak < start + 0.01)].push((peak, end, broker, dir));
+                }
             }
         }
-        near.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for (share, broker, dir) in near {
-            self.add(
-                Warning,
-                Code::DiskNearlyFull,
-                format!(
-                    "Use of {} reached {:.0}%. {}",
-                    self.dir(broker, dir),
-                    100.0 * share,
-                    self.remedy_for_space(broker)
-                ),
-            );
+        for (dirs, began_so) in near.iter().zip([false, true]) {
+            let Some(&(peak, end, broker, dir)) = dirs.iter().max_by(|a, b| a.0.total_cmp(&b.0)) else { continue };
+            let others = match dirs.len() - 1 {
+                0 => String::new(),
+                more => format!(" So did {}, to over {:.0}%.", counted(more, "other"), 100.0 * DISK_CEILING),
+            };
+            let (name, peak, end) = (name_dir(cluster, broker, dir), 100.0 * peak, 100.0 * end);
+            if began_so {
+                let message =
+                    format!("Use of {name} began at {peak:.0}%, did not rise, and ends at {end:.0}%.{others}");
+                self.add(Info, Code::DiskNearlyFull, message);
+            } else {
+                let message = format!("Use of {name} reached {peak:.0}%.{others} {}", self.remedy_for_space(broker));
+                self.add(Warning, Code::DiskNearlyFull, message);
+            }
         }
     }
 

@@ -4,77 +4,108 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Findings;
 use crate::analysis::Run;
+use crate::analysis::judge::Reach;
 use crate::cluster::config::{Config, Scope};
-use crate::cluster::{Broker, BrokerIndex, Topic};
+use crate::cluster::{Assumed, Broker, BrokerIndex, Topic};
 use crate::engine::Binding;
-use crate::engine::record::Incident;
+use crate::engine::record::{Gauge, Health, Incident};
 use crate::finding::Code;
-use crate::finding::Severity::{Info, Warning};
+use crate::finding::Severity::Info;
 use crate::scenario::Action;
 use crate::units::{Time, listed};
 
-/// Each value that the input left out, and what was taken for it.
-pub(in crate::analysis) fn assumptions(run: &Run) -> Vec<String> {
-    let cluster = run.cluster();
+/// Rates that any broker's network, disk and fetcher can be expected to reach: 1 Gbit/s, a small cloud
+/// volume, and Kafka's default socket buffer over a round trip of 2 ms.
+const SURE_RATES: [f64; 3] = [125e6, 125e6, 32e6];
+
+/// Each value that the input left out, and what was taken for it. Those that could change the answer
+/// come first, and are counted.
+pub(in crate::analysis) fn assumptions(run: &Run) -> (Vec<String>, usize) {
+    let (cluster, record) = (run.cluster(), run.simulation.record());
+    let said = Findings { run, record, list: Vec::new() };
+    let peak = |at: usize| record.brokers.iter().map(|broker| broker.peak_rates[at]).fold(0.0, f64::max);
     type Applies = fn(&Broker) -> bool;
-    let defaults: [(Applies, &str); 4] = [
-        (|broker| broker.stated_network.is_none(), "The network is 10 Gbit/s each way on {} (set `network`)."),
-        (|broker| broker.disk_throughput.is_none(), "Disk throughput is unlimited on {} (set `disk_throughput`)."),
-        (|broker| broker.disk().is_none(), "Disk space is unlimited on {} (set `disk`)."),
+    let defaults: [(Applies, bool, &str); 4] = [
+        (
+            |broker| broker.stated_network.is_none(),
+            peak(0).max(peak(1)) > SURE_RATES[0],
+            "The network is 10 Gbit/s each way on {} (set `network`).",
+        ),
+        (
+            |broker| broker.disk_throughput.is_none(),
+            peak(2) > SURE_RATES[1],
+            "Disk throughput is unlimited on {} (set `disk_throughput`).",
+        ),
+        (
+            |broker| broker.disk().is_none(),
+            said.gainers().next().is_some(),
+            "Disk space is unlimited on {} (set `disk`).",
+        ),
         (
             |broker| broker.rtt == Time::ZERO,
+            record.timeline.peak(Gauge::FastestCopyRate).0 > SURE_RATES[2],
             "Round trips take no time on {}, so fetchers have no limit of their own (set `rtt`).",
         ),
     ];
-    let mut assumed = run.scenario.cluster.assumed.clone();
-    for (applies, text) in defaults {
+    let matters = |about: Assumed| match about {
+        Assumed::Release | Assumed::Start => true,
+        Assumed::Acks => !record.ever_in(Health::UNDER_MIN_ISR).is_empty() || record.first_held_back.is_some(),
+        Assumed::Consumers => record.timeline.peak(Gauge::WriteRate).0 > SURE_RATES[0] / 100.0,
+    };
+    let mut assumed: Vec<(bool, String)> =
+        run.scenario.cluster.assumed.iter().map(|(about, text)| (matters(*about), text.clone())).collect();
+    for (applies, matters, text) in defaults {
         let brokers: Vec<BrokerIndex> =
             cluster.broker_indexes().filter(|&broker| applies(cluster.broker(broker))).collect();
         let named =
             if brokers.len() == cluster.brokers.len() { "every broker".into() } else { cluster.name_brokers(&brokers) };
-        assumed.extend((!brokers.is_empty()).then(|| text.replace("{}", &named)));
+        assumed.extend((!brokers.is_empty()).then(|| (matters, text.replace("{}", &named))));
     }
     if run.scenario.steps.iter().any(|step| matches!(step.action, Action::Start { startup: Time::ZERO, .. })) {
-        assumed.push("A broker is usable as soon as it is launched (set `startup`).".into());
+        assumed.push((true, "A broker is usable as soon as it is launched (set `startup`).".into()));
     }
     let is_throttled = |(.., binding): (Time, Time, Binding)| binding.limit.resource.is_throttle();
-    let tracks = [&run.simulation.record().move_limits, &run.simulation.record().catch_up_limits];
+    let tracks = [&record.move_limits, &record.catch_up_limits];
     if cluster.config.get("batch.size").is_none()
         && tracks.into_iter().any(|track| track.spans(Time::ZERO, run.end()).any(is_throttled))
     {
-        assumed
-            .push("Producers write batches of 16 KiB; larger ones waste more of a throttle (set `batch.size`).".into());
+        let text = "Producers write batches of 16 KiB; larger ones waste more of a throttle (set `batch.size`).";
+        assumed.push((true, text.into()));
     }
-    assumed.push("Kafka settings that are not given have this release's defaults.".into());
-    assumed
+    assumed.push((false, "Kafka settings that are not given have this release's defaults.".into()));
+    assumed.sort_by_key(|&(matters, _)| !matters);
+    let decisive = assumed.iter().filter(|&&(matters, _)| matters).count();
+    (assumed.into_iter().map(|(_, text)| text).collect(), decisive)
 }
 
 impl Findings<'_> {
     pub(super) fn inputs(&mut self) {
-        self.missing_input();
         self.growing_topics();
         self.ignored_settings();
     }
 
-    fn missing_input(&mut self) {
-        let partitions = &self.run.cluster().partitions;
-        let moves = self
-            .incidents()
-            .any(|(_, incident)| matches!(incident, Incident::MovesStarted { summary, .. } if summary.copies > 0));
-        let restarts = self
-            .run
-            .scenario
-            .steps
-            .iter()
-            .any(|step| matches!(step.action, Action::Start { .. } | Action::RollingRestart(_)));
-        let under_way = self.run.scenario.cluster.partitions.iter().any(|partition| partition.state.moving);
-        if (moves || restarts || under_way) && partitions.iter().all(|partition| partition.write_rate.0 == 0.0) {
-            let message = "No partition has a write rate, so durations are too short: logs do not grow while they are copied, a restarted broker has nothing to catch up on, and no throttle is too low. Give `write_rate`, or import a CSV of rates.";
-            self.add(Warning, Code::MissingInput, message.into());
+    /// What the run disturbed. Bytes are no guide, since they may be what is unknown.
+    pub(super) fn reach(&self) -> Reach {
+        let mut copied = self.record.ever_in(Health::MOVING);
+        for (_, incident) in self.incidents() {
+            if let Incident::MovesStarted { summary, .. } = incident {
+                copied.extend(&summary.between_dirs);
+            }
         }
-        if moves && self.run.scenario.cluster.partitions.iter().all(|partition| partition.size.0 == 0) {
-            self.add(Warning, Code::MissingInput, "No partition has a size, so moves have next to nothing to copy. Give `size`, or import the output of kafka-log-dirs.".into());
+        let (mut restarts, mut wipes) =
+            (false, self.incidents().any(|(_, one)| matches!(one, Incident::DirFailed { .. })));
+        for step in &self.run.scenario.steps {
+            let wipe = match &step.action {
+                Action::Start { wipe, .. } => *wipe,
+                Action::RandomFailures(failures) => failures.wipe_chance > 0.0,
+                Action::RollingRestart(_) => false,
+                _ => continue,
+            };
+            (restarts, wipes) = (true, wipes || wipe);
         }
+        let caught_up = if restarts { self.record.ever_in(Health::OUT_OF_SYNC) } else { Vec::new() };
+        copied.extend(caught_up.iter().filter(|_| wipes));
+        Reach { copied, caught_up, peak_sent: self.record.brokers.iter().map(|broker| broker.peak_rates[1]).collect() }
     }
 
     fn growing_topics(&mut self) {

@@ -11,10 +11,11 @@ mod steps;
 
 pub(super) use inputs::assumptions;
 
-use super::Run;
-use crate::cluster::{BrokerIndex, Cluster, PartitionIndex};
+use super::{Run, Safety, judge};
+use crate::cluster::unknown::Fact;
+use crate::cluster::{Broker, BrokerIndex, Cluster, PartitionIndex};
 use crate::engine::record::{Incident, Record};
-use crate::engine::{Binding, Limit, Resource};
+use crate::engine::{Binding, CopyKind, Limit, Resource};
 use crate::finding::{Code, Finding, Severity};
 use crate::scenario::Outcome;
 use crate::units::{Time, counted};
@@ -39,6 +40,12 @@ pub(super) fn all(run: &Run) -> Vec<Finding> {
     findings.speed();
     findings.leaders();
     findings.inputs();
+    let transition = judge::Transition { before: &run.scenario.cluster, after: run.cluster(), took: run.end() };
+    findings.list.extend(transition.placement());
+    findings.list.extend(transition.unknowns(&findings.reach()));
+    if run.outcome == Outcome::Settled {
+        findings.list.extend(transition.left_behind());
+    }
     let mut list = findings.list;
     list.sort_by_key(|finding| (finding.severity, finding.code));
     let cut = |alike: &[Finding]| {
@@ -51,36 +58,25 @@ pub(super) fn all(run: &Run) -> Vec<Finding> {
     list.chunk_by(|a, b| a.code == b.code).flat_map(cut).collect()
 }
 
-/// The answer: finished when and at what cost, or stuck why.
+/// The answer: whether it is safe and why, then finished when or stuck why.
 pub(super) fn verdict(run: &Run, findings: &[Finding]) -> String {
-    let has = |code| findings.iter().any(|finding| finding.code == code);
     let said = Findings { run, record: run.simulation.record(), list: Vec::new() };
-    let mut verdict = match run.outcome {
-        Outcome::Settled => format!("Finished after {}.", run.end()),
-        Outcome::Stalled => format!("Never finishes: {}.", said.cause_of_stall()),
-        Outcome::TimeLimit => format!("Not finished after {}.", run.end()),
+    let mut verdict = judge::verdict(findings);
+    verdict += &match run.outcome {
+        Outcome::Settled => format!(" Finished after {}.", run.end()),
+        Outcome::Stalled => format!(" Never finishes: {}.", said.cause_of_stall()),
+        Outcome::TimeLimit => format!(" Not finished after {}.", run.end()),
     };
-    let harms = [
-        (Code::StepRefused, "a step is refused"),
-        (Code::DataLost, "acknowledged data is lost"),
-        (Code::DiskFull, "a disk fills up"),
-        (Code::PartitionsOffline, "partitions go offline"),
-        (Code::UnderMinIsr, "partitions fall under min ISR"),
-        (Code::ProducersHeldBack, "producers are held back"),
-        (Code::FollowersStarved, "in-sync followers are starved"),
-    ];
-    match crate::units::listed(harms.iter().filter(|&&(code, _)| has(code)).map(|&(_, harm)| harm)) {
-        harms if harms.is_empty() => verdict += " No partition goes offline or under min ISR.",
-        harms => verdict += &format!(" On the way {harms}."),
-    }
     let tracks = [&said.record.move_limits, &said.record.catch_up_limits];
     let spans = tracks.into_iter().flat_map(|track| track.spans(Time::ZERO, run.end()));
     let on_assumed = spans.filter(|(.., binding)| is_assumed(run.cluster(), binding.limit));
     if on_assumed.fold(Time::ZERO, |sum, (from, to, _)| sum + (to - from)) > run.end().divided_by(100) {
         verdict += " The time rests on an assumed network of 10 Gbit/s.";
     }
-    if has(Code::MissingInput) {
-        verdict += " Write rates or sizes are missing, so copying will really take longer.";
+    let is_unbounded = |broker: &Broker| broker.disk().is_none() && !broker.unknown.has(Fact::Disk);
+    if Safety::of(findings) >= Safety::Risky && said.gainers().any(|broker| is_unbounded(run.cluster().broker(broker)))
+    {
+        verdict += " Disks of no stated size are assumed to have room.";
     }
     verdict
 }
@@ -102,6 +98,12 @@ fn times(count: usize) -> String {
 impl<'a> Findings<'a> {
     fn add(&mut self, severity: Severity, code: Code, message: String) {
         self.list.push(Finding::new(code, severity, message));
+    }
+
+    /// The brokers that reassignments have sent bytes to.
+    fn gainers(&self) -> impl Iterator<Item = BrokerIndex> {
+        let transfers = self.run.simulation.transfers();
+        transfers.filter(|transfer| transfer.of(CopyKind::Reassignment) >= 1.0).map(|transfer| transfer.follower)
     }
 
     fn incidents(&self) -> impl Iterator<Item = (Time, &'a Incident)> + use<'a> {
@@ -134,7 +136,7 @@ fn is_assumed(cluster: &Cluster, limit: Limit) -> bool {
 /// `broker 1's leader throttle of 4 MB/s`.
 pub(super) fn limit(cluster: &Cluster, binding: &Binding) -> String {
     let Binding { limit, capacity, .. } = *binding;
-    let assumed = is_assumed(cluster, limit) && capacity == crate::cluster::Broker::DEFAULT_NETWORK;
+    let assumed = is_assumed(cluster, limit) && capacity == Broker::DEFAULT_NETWORK;
     format!(
         "{}'s {} of {capacity}{}",
         cluster.name_brokers(&[limit.broker]),

@@ -1,11 +1,17 @@
 //! The harm done when a network, disk or fetcher is asked for more than it has.
 
 use super::{Findings, remedy_for};
-use crate::engine::record::{Mark, Shortfall};
-use crate::engine::{Binding, Resource};
-use crate::finding::Code;
+use crate::engine::record::{Mark, Saturation, Shortfall};
+use crate::engine::{Binding, CopyKind, Resource};
 use crate::finding::Severity::Warning;
-use crate::units::{Rate, Time};
+use crate::finding::{Code, Finding};
+use crate::units::{Rate, Time, counted};
+
+/// A client gives a request up after this long, by default (`request.timeout.ms`).
+const REQUEST_TIMEOUT: Time = Time::SECOND.times(30);
+
+/// The part of a network or disk that an advised throttle uses.
+const TARGET_USE: f64 = 0.8;
 
 impl Findings<'_> {
     pub(super) fn overload(&mut self) {
@@ -35,6 +41,7 @@ impl Findings<'_> {
                 ),
             );
         }
+        self.saturation();
         for (broker, record) in self.run.cluster().broker_indexes().zip(&self.record.brokers) {
             if let Some((time, asked)) = record.consumers_overload {
                 let message = format!(
@@ -45,6 +52,37 @@ impl Findings<'_> {
                 self.add(Warning, Code::ConsumersFallBehind, message);
             }
         }
+    }
+
+    /// The model shares a full link fairly, but real requests queue on it, and time out (KIP-73).
+    fn saturation(&mut self) {
+        let all = self.record.brokers.iter().flat_map(|broker| broker.saturation.iter().flatten());
+        let long: Vec<&Saturation> = all.filter(|one| one.length(self.run.end()) > REQUEST_TIMEOUT).collect();
+        let Some(longest) = long.iter().rev().max_by_key(|one| one.length(self.run.end())) else { return };
+        let Binding { limit, capacity, steady, .. } = longest.binding;
+        let fitting = |one: &&Saturation| (TARGET_USE * one.binding.capacity.0 - one.binding.steady.0) / one.directions;
+        let rate = Rate(long.iter().map(fitting).fold(f64::INFINITY, f64::min));
+        let remedy = match longest.cause {
+            _ if rate.0 < 1.0 => {
+                format!("Clients and in-sync replicas alone leave no headroom: {}.", remedy_for(limit.resource))
+            }
+            CopyKind::LogDir => format!("A `log_dir_throttle` of {rate} leaves a fifth spare."),
+            CopyKind::Reassignment => format!("A throttle of {rate} leaves a fifth spare."),
+            _ => format!(
+                "A throttle of {rate} leaves a fifth spare: set leader.replication.throttled.rate and its follower twin on the brokers, and both lists of throttled replicas to * on the topics."
+            ),
+        };
+        let others =
+            if long.len() > 1 { format!(" So were {}.", counted(long.len() - 1, "other")) } else { String::new() };
+        let message = format!(
+            "For {} {} was at its limit while it served clients, who with in-sync replicas asked for {:.0}% of it.{} Real producers slow down or time out then. {remedy}",
+            longest.length(self.run.end()),
+            self.limit(&longest.binding),
+            100.0 * steady.0 / capacity.0,
+            others.replace("were 1 other", "was 1 other")
+        );
+        let gist = format!("{}'s {} is saturated while it serves clients", self.broker(limit.broker), limit.resource);
+        self.list.push(Finding::new(Code::Saturated, Warning, message).with_gist(gist));
     }
 
     fn cause_of_overload(&self, (time, binding): (Time, Binding)) -> String {

@@ -81,8 +81,10 @@ impl Findings<'_> {
             end.map_or("and did not end".into(), |end| format!("and took {}", end - start)),
         );
         let guess = match summary.throttle {
-            Some(Throttle::Fixed(rate)) if rate.0 > 0.0 => {
-                format!(", where size / throttle gives {}", Time::from_seconds(summary.bytes / rate.0))
+            Some(Throttle::Fixed(rate)) if rate.0 > 0.0 && summary.busiest_bytes > 0.0 => {
+                let (most, naive) = (summary.busiest_bytes, Time::from_seconds(summary.busiest_bytes / rate.0));
+                let whose = format!(" for the busiest broker's {}", Bytes::nearest(most));
+                format!(", where size / throttle gives {naive}{}", if most < summary.bytes { &whose } else { "" })
             }
             _ => String::new(),
         };

@@ -46,17 +46,6 @@ impl Findings<'_> {
 
     fn plan(&mut self, step: usize, summary: &MoveSummary) {
         let step = self.step(step);
-        if !summary.at_min_isr.is_empty() {
-            let partitions = self.partitions(&summary.at_min_isr);
-            let message = format!(
-                "{step} leaves {partitions} at min ISR, with no replica to spare: while any one of their brokers restarts, acks=all writes fail. Keep one replica more than min.insync.replicas."
-            );
-            self.add(Warning, Code::AtMinIsr, message);
-        }
-        if !summary.on_fewer_racks.is_empty() {
-            let partitions = self.partitions(&summary.on_fewer_racks);
-            self.add(Warning, Code::RackSpreadReduced, format!("{step} puts {partitions} on fewer racks than before. Kafka does not check this. Replace each replica with one in the same rack."));
-        }
         if let Some((leader, charge)) = summary.unmoved_charge {
             let message = format!(
                 "{step} lists {} that copy nothing. The tool throttles every partition in the plan, so their in-sync replication uses up {charge} of {}'s leader throttle. Leave them out, or apply them in a plan of their own.",

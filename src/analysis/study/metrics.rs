@@ -24,10 +24,12 @@ pub(crate) enum Metric {
     UnderMinIsr,
     Offline,
     Lost,
+    PeakDisk,
+    PeakDiskShare,
 }
 
 impl Metric {
-    pub const ALL: [Self; 15] = {
+    pub const ALL: [Self; 17] = {
         use Metric::*;
         [
             Duration,
@@ -45,6 +47,8 @@ impl Metric {
             UnderMinIsr,
             Offline,
             Lost,
+            PeakDisk,
+            PeakDiskShare,
         ]
     };
 
@@ -74,6 +78,8 @@ impl Metric {
             Self::UnderMinIsr => ("under_min_isr_partition_s", "Under min ISR"),
             Self::Offline => ("offline_partition_s", "Offline"),
             Self::Lost => ("lost_bytes", "Data lost"),
+            Self::PeakDisk => ("peak_disk_bytes", "Peak disk"),
+            Self::PeakDiskShare => ("peak_disk_share", "Peak disk use"),
         }
     }
 
@@ -89,7 +95,10 @@ impl Metric {
             Self::Duration | Self::UnderReplicated | Self::UnderMinIsr | Self::Offline => {
                 Time::from_seconds(value).to_string()
             }
-            Self::Copied | Self::Replication | Self::CrossRack | Self::Lost => Bytes::nearest(value).to_string(),
+            Self::Copied | Self::Replication | Self::CrossRack | Self::Lost | Self::PeakDisk => {
+                Bytes::nearest(value).to_string()
+            }
+            Self::PeakDiskShare => format!("{:.0}%", 100.0 * value),
             Self::RackViolations | Self::LeaderChanges => grouped(value as usize),
             _ => format!("{value:.2}"),
         }
@@ -133,6 +142,10 @@ impl Metrics {
             Metric::UnderMinIsr => totals.under_min_isr_partition_s,
             Metric::Offline => totals.offline_partition_s,
             Metric::Lost => totals.lost_bytes.as_f64(),
+            Metric::PeakDisk => result.brokers.iter().map(|broker| broker.peak_disk_bytes.as_f64()).fold(0.0, f64::max),
+            Metric::PeakDiskShare => {
+                result.brokers.iter().filter_map(|broker| broker.peak_disk_share).fold(0.0, f64::max)
+            }
         })
     }
 }

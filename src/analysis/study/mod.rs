@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub(crate) use metrics::{Metric, Metrics};
 
-use super::{Run, RunResult};
+use super::{Run, RunResult, Safety};
 use crate::cluster::Cluster;
 use crate::cluster::release::{Controller, Release, Version};
 use crate::cluster_file::FormatVersion;
@@ -43,29 +43,38 @@ pub(crate) struct Heading {
     pub seed: u64,
     kafka: Version,
     controller: Controller,
+    /// That of what is recommended, or where nothing is, of the worst run.
+    pub safety: Safety,
     /// The answer in a few sentences.
     pub verdict: String,
     /// What the study changed in the scenario, or left out of account.
     pub notes: Vec<String>,
     /// Each value that the input left out, and what was taken for it.
     pub assumptions: Vec<String>,
+    /// How many of those, from the first, could change the answer.
+    #[serde(skip)]
+    pub decisive: usize,
     #[serde(skip)]
     size: (usize, usize),
 }
 
 impl Heading {
     /// `typical` is one of the study's runs. Its warnings about the input hold for all of them.
-    fn new(typical: &RunResult, verdict: String, mut notes: Vec<String>) -> Self {
+    fn new(typical: &RunResult, safety: Safety, verdict: String, mut notes: Vec<String>) -> Self {
         let about_input =
             typical.findings.iter().filter(|finding| matches!(finding.code, Code::MissingInput | Code::SettingIgnored));
         notes.extend(about_input.map(|finding| finding.message.clone()));
+        let mut seen = std::collections::BTreeSet::new();
+        notes.retain(|note| seen.insert(note.clone()));
         Self {
             version: FormatVersion,
             name: typical.name.clone(),
             seed: typical.seed,
             kafka: typical.kafka,
             controller: typical.controller,
+            safety,
             verdict,
+            decisive: typical.decisive,
             notes,
             assumptions: typical.assumptions.clone(),
             size: (typical.brokers.len(), typical.partitions),
@@ -106,7 +115,7 @@ impl Scenario {
     /// The cluster at the moment when a step starts, or at time 0 if it never does.
     fn cluster_before(&self, step: usize) -> Cluster {
         let mut idle = self.clone();
-        idle.steps[step].action = Action::Verify { plan: None, preserve_throttles: true };
+        idle.steps[step].action = Action::NOTHING;
         // Now that the step does nothing, those that wait for it would start at the same instant.
         let waiting = idle.steps[step + 1..].iter().take_while(|later| matches!(later.start, Start::After(_))).count();
         idle.steps.drain(step + 1..step + 1 + waiting);
@@ -118,6 +127,9 @@ impl Scenario {
 }
 
 impl Action {
+    /// Keeps a step's place, since others may be timed from it.
+    const NOTHING: Self = Self::Verify { plan: None, preserve_throttles: true };
+
     /// How the step carries out its moves, if it makes any.
     fn execution_mut(&mut self) -> Option<&mut Execution> {
         match self {

@@ -6,6 +6,8 @@ mod summary;
 use std::path::{Path, PathBuf};
 
 use super::output::{Failure, Output, note, warn};
+use super::run::FailOn;
+use crate::analysis::judge;
 use crate::balance::{Choice, Policy, Proposal, Refusal, Request, election_json, plan_json};
 use crate::cluster::{BrokerId, Cluster};
 use crate::input::{InputError, Source};
@@ -55,6 +57,9 @@ pub(super) struct Arguments {
     /// Another seed gives another plan [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Exit with status 1 on a finding this grave
+    #[arg(long, value_name = "SEVERITY")]
+    fail_on: Option<FailOn>,
     /// Where to write the plan [default: standard output]
     #[arg(short, long, value_name = "PLAN")]
     output: Option<PathBuf>,
@@ -95,6 +100,8 @@ impl Arguments {
         let plan = policy.plan(&cluster, &request)?;
         let proposal = Proposal::new(&cluster, &plan).map_err(Refusal::from)?;
         let review = proposal.review(&request)?;
+        let moves = plan.partitions.iter().map(|entry| cluster.resolve_move(entry)).collect::<Result<Vec<_>, _>>();
+        let judged = judge::of_plan(&cluster, &moves.map_err(Refusal::from)?);
         let election = proposal.election(&request.scope(&cluster)?);
 
         if let Some(folder) = folder {
@@ -103,9 +110,13 @@ impl Arguments {
         rollback_output.map_or(Ok(()), |file| file.save(&plan_json(&proposal.rollback())))?;
         election_output.map_or(Ok(()), |file| file.save(&election_json(&election)))?;
         output.save(&plan_json(&plan))?;
-        note(&summary::text(name, &proposal, &review, election.len()));
+        note(&summary::verdict(&judged.findings));
+        note(&summary::text(name, &proposal, &review, &judged, election.len()));
         review.warnings.iter().for_each(|warning| warn(warning));
-        Ok(())
+        match self.fail_on.map(|fail_on| judge::gate(&judged.findings, fail_on.into(), |_| false)) {
+            Some(check) if !check.passed => Err(Failure::Expectations),
+            _ => Ok(()),
+        }
     }
 
     fn request(&self, cluster: &Cluster) -> Result<Request, InputError> {

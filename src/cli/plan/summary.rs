@@ -1,9 +1,19 @@
 //! What `plan` tells the operator on standard error: the cost, and the balance before and after.
 
+use crate::analysis::Safety;
+use crate::analysis::judge::{self, PlanJudgement};
 use crate::balance::{Balance, Proposal, Review};
+use crate::finding::Finding;
+use crate::report::terminal::{self, wrap};
 use crate::units::{counted, grouped};
 
-pub(super) fn text(policy: &str, proposal: &Proposal, review: &Review, elections: usize) -> String {
+pub(super) fn text(
+    policy: &str,
+    proposal: &Proposal,
+    review: &Review,
+    judged: &PlanJudgement,
+    elections: usize,
+) -> String {
     let mut lines = vec![headline(policy, proposal)];
     let (bytes, bound) = (proposal.bytes(), review.lower_bound);
     let ratio = match bound.0 {
@@ -13,6 +23,11 @@ pub(super) fn text(policy: &str, proposal: &Proposal, review: &Review, elections
     lines.push(format!(
         "It copies {bytes}; the lower bound for exactly even disks and no rack violation is {bound}{ratio}."
     ));
+    if let (replicas @ 1.., bytes) = judged.between_dirs {
+        let between = format!("It copies {bytes} between log directories, for {}.", counted(replicas, "replica"));
+        lines.truncate(if proposal.moves() == 0 { 1 } else { 2 });
+        lines.push(between);
+    }
     if elections > 0 {
         lines.push(format!("Finish with a preferred election, for {}.", counted(elections, "partition")));
     }
@@ -23,6 +38,17 @@ pub(super) fn text(policy: &str, proposal: &Proposal, review: &Review, elections
         lines.push(format!("  {label:<22}{before:>8}{after:>8}"));
     }
     lines.join("\n")
+}
+
+/// The verdict on a plan that is not simulated, and its findings. With none, only a run can say that it is safe.
+pub(super) fn verdict(findings: &[Finding]) -> String {
+    let verdict = match Safety::of(findings) {
+        Safety::Safe => {
+            "The plan leaves no harm behind. The way there depends on the throttle: --runbook simulates it.".into()
+        }
+        _ => judge::verdict(findings),
+    };
+    wrap(&verdict, "", "") + &terminal::findings(findings)
 }
 
 fn headline(policy: &str, proposal: &Proposal) -> String {

@@ -6,6 +6,7 @@ use fixedbitset::FixedBitSet;
 
 use super::Record;
 use crate::cluster::PartitionIndex;
+use crate::units::Time;
 
 /// A set of conditions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,7 +46,9 @@ impl Health {
     pub const NOT_PREFERRED: Self = Self(1 << 5);
     /// Its preferred leader is in the ISR, and does not lead.
     pub const PREFERRED_IS_READY: Self = Self(1 << 6);
-    pub(super) const COUNT: usize = 7;
+    /// The controller knows of no leader.
+    pub const LEADERLESS: Self = Self(1 << 7);
+    pub(super) const COUNT: usize = 8;
 
     pub fn of(conditions: [(Self, bool); Self::COUNT]) -> Self {
         Self(conditions.iter().map(|&(condition, holds)| condition.0 * u8::from(holds)).sum())
@@ -83,7 +86,15 @@ impl Record {
                 self.counts[slot] += 1;
                 self.members[slot].grow_and_insert(index as usize);
                 self.history[slot].grow_and_insert(index as usize);
+                self.arisen.0 |= 1 << slot;
+                if slot == Health::OFFLINE.slot() {
+                    self.offline_since.insert(index, self.now);
+                }
             } else {
+                if slot == Health::OFFLINE.slot() {
+                    let since = self.offline_since.remove(&index).unwrap_or(self.now);
+                    self.longest_offline = self.longest_offline.max(self.now - since);
+                }
                 self.counts[slot] -= 1;
                 self.members[slot].remove(index as usize);
             }
@@ -97,6 +108,16 @@ impl Record {
 
     pub(in crate::engine) fn mark(&mut self, index: PartitionIndex, mark: Mark) {
         self.history[FIRST_MARK + mark as usize].grow_and_insert(index as usize);
+    }
+
+    /// Whether any partition has come into this condition since the start.
+    pub fn has_arisen(&self, condition: Health) -> bool {
+        self.arisen.0 & condition.0 != 0
+    }
+
+    /// The longest time for which one partition has been offline at a stretch.
+    pub fn longest_offline(&self) -> Time {
+        self.offline_since.values().map(|&since| self.now - since).fold(self.longest_offline, Time::max)
     }
 
     /// How many partitions are in one condition now.

@@ -85,10 +85,10 @@ pub(crate) struct MoveSummary {
     /// New replicas, and copies between log directories.
     pub copies: usize,
     pub bytes: f64,
+    /// The most of those that one broker sends or receives.
+    pub busiest_bytes: f64,
     pub throttle: Option<Throttle>,
-    /// Left with no replica above `min.insync.replicas`, having had one.
-    pub at_min_isr: Vec<PartitionIndex>,
-    pub on_fewer_racks: Vec<PartitionIndex>,
+    pub between_dirs: Vec<PartitionIndex>,
     /// Copied from a topic that is tiered, or compacted.
     pub tiered: Vec<PartitionIndex>,
     pub compacted: Vec<PartitionIndex>,

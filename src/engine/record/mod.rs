@@ -11,14 +11,21 @@ pub(crate) use health::{Health, Mark, Shortfall};
 pub(crate) use incident::{Incident, MoveSummary};
 pub(crate) use timeline::{Gauge, LimitTrack, Timeline};
 
+use std::collections::BTreeMap;
+
 use fixedbitset::FixedBitSet;
 
-use super::{Binding, CopyKind, Simulation};
-use crate::cluster::BrokerIndex;
+use super::{Binding, CopyKind, Limit, Simulation};
+use crate::cluster::{BrokerIndex, PartitionIndex};
 use crate::units::Time;
 
 #[derive(Clone)]
 pub(crate) struct Record {
+    now: Time,
+    /// The conditions that some partition has come into since the start.
+    pub(super) arisen: Health,
+    offline_since: BTreeMap<PartitionIndex, Time>,
+    longest_offline: Time,
     /// The partitions in each condition now.
     members: [FixedBitSet; Health::COUNT],
     /// Those that have ever been in each, then had each [`Shortfall`], then each [`Mark`].
@@ -56,6 +63,8 @@ pub(crate) struct Record {
     pub head_starts: Vec<(Time, f64)>,
     pub first_held_back: Option<(Time, Binding)>,
     pub first_starved: Option<(Time, Binding)>,
+    /// Where in-sync traffic first fell short with no copy beside it that a move's throttle would not slow.
+    pub first_short_by_moves: Option<Limit>,
     pub incidents: Vec<(Time, Incident)>,
     pub solves: u64,
 }
@@ -69,19 +78,46 @@ pub(crate) struct BrokerRecord {
     last_leaders: Option<u32>,
     /// Bytes a second on the network in, the network out and the disk.
     pub peak_rates: [f64; 3],
+    /// The same as parts of the capacity then in force, without the copies that a move's throttle would not slow.
+    pub peak_shares_with_moves: [f64; 3],
+    /// For each of those three, if it has been at its limit while the broker served clients.
+    pub saturation: [Option<Saturation>; 3],
     /// Bytes on disk; straight lines join the points.
     pub disk: Vec<(Time, f64)>,
     pub peak_disk: (Time, f64),
-    pub peak_by_dir: Vec<f64>,
+    /// The bytes in each directory: at the start, at the most, and at the last measurement.
+    pub by_dir: Vec<[f64; 3]>,
     /// The bytes of the replicas that were taken from it.
     pub deleted_bytes: f64,
     /// When consumers first asked for more than its network, and how much.
     pub consumers_overload: Option<(Time, f64)>,
 }
 
+/// The time for which a network or disk has been at its limit.
+#[derive(Clone, Copy)]
+pub(crate) struct Saturation {
+    /// Its numbers when that first began, and the kind of copy that then took most of it.
+    pub binding: Binding,
+    pub cause: CopyKind,
+    /// 2 for a disk that copies both read and wrote, so that two throttles count against it; else 1.
+    pub directions: f64,
+    pub(super) since: Option<Time>,
+    pub(super) earlier: Time,
+}
+
+impl Saturation {
+    pub fn length(&self, now: Time) -> Time {
+        self.earlier + (now - self.since.unwrap_or(now))
+    }
+}
+
 impl Record {
     pub(super) fn new(brokers: usize) -> Self {
         Self {
+            now: Time::ZERO,
+            arisen: Health::default(),
+            offline_since: BTreeMap::new(),
+            longest_offline: Time::ZERO,
             members: Default::default(),
             history: Default::default(),
             counts: [0; Health::COUNT],
@@ -109,6 +145,7 @@ impl Record {
             head_starts: Vec::new(),
             first_held_back: None,
             first_starved: None,
+            first_short_by_moves: None,
             incidents: Vec::new(),
             solves: 0,
         }
@@ -116,6 +153,7 @@ impl Record {
 
     /// Integrates over a stretch in which nothing changed. `load` is its length on the load clock.
     pub(super) fn advance(&mut self, elapsed: Time, load: f64, move_rate: f64) {
+        self.now = self.now + elapsed;
         let seconds = elapsed.seconds();
         self.partition_seconds.iter_mut().zip(self.counts).for_each(|(sum, count)| *sum += count as f64 * seconds);
         self.shortfall_bytes.iter_mut().zip(self.shortfall_weights).for_each(|(sum, weight)| *sum += weight * load);
@@ -174,8 +212,12 @@ impl Record {
         by_dir: impl ExactSizeIterator<Item = f64> + Clone,
     ) {
         let (record, used) = (&mut self.brokers[usize::from(broker)], by_dir.clone().sum());
-        record.peak_by_dir.resize(by_dir.len(), 0.0);
-        record.peak_by_dir.iter_mut().zip(by_dir).for_each(|(peak, used)| *peak = peak.max(used));
+        record.by_dir.extend(by_dir.clone().skip(record.by_dir.len()).map(|used| [used; 3]));
+        record
+            .by_dir
+            .iter_mut()
+            .zip(by_dir)
+            .for_each(|([_, peak, last], used)| (*peak, *last) = (peak.max(used), used));
         if used > record.peak_disk.1 {
             record.peak_disk = (now, used);
         }
@@ -197,8 +239,8 @@ impl Record {
         let record = &mut self.brokers[usize::from(broker)];
         if used > record.peak_disk.1 {
             record.peak_disk = (now, used);
-            if let [only] = &mut record.peak_by_dir[..] {
-                *only = used;
+            if let [[_, peak, _]] = &mut record.by_dir[..] {
+                *peak = used;
             }
         }
         self.note_disk_estimate(now, broker, used);

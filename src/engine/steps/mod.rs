@@ -85,6 +85,7 @@ enum Operation {
     /// `blockers` are the partitions last seen to need one of `brokers`.
     AwaitSafeToStop {
         brokers: Vec<BrokerIndex>,
+        whole: bool,
         blockers: Vec<PartitionIndex>,
     },
     Demote(Vec<BrokerIndex>),
@@ -227,8 +228,8 @@ impl Simulation {
             Operation::AwaitUsable(brokers) => return Ok(done_if(none_is(Process::Starting, brokers))),
             Operation::AwaitInSync => return Ok(done_if(self.record.count(Health::OUT_OF_SYNC) == 0)),
             Operation::AwaitReassigned => return Ok(done_if(!self.is_moving_replicas())),
-            Operation::AwaitSafeToStop { brokers, blockers } => {
-                return Ok(done_if(self.is_safe_to_stop(brokers, blockers)));
+            Operation::AwaitSafeToStop { brokers, whole, blockers } => {
+                return Ok(done_if(self.is_safe_to_stop(brokers, *whole, blockers)));
             }
             Operation::Gate(wait) => {
                 return Ok(Status::Then(vec![(**wait).clone(), Operation::LeaveGate { since: self.now }]));

@@ -110,7 +110,8 @@ impl Simulation {
             );
         }
         let topics = self.topics_of(&self.record.partitions_with(Health::MOVING).into_iter().collect());
-        let mut lists: BTreeMap<u32, _> = topics.into_iter().map(|topic| (topic, self.lists_of(topic))).collect();
+        let kept = topics.into_iter().filter(|_| !self.cluster.rules.tool_rewrites_lists);
+        let mut lists: BTreeMap<u32, _> = kept.map(|topic| (topic, self.lists_of(topic))).collect();
         let brokers = self.list_moves(self.moves_in_progress(), &mut lists);
         lists.into_iter().for_each(|(topic, lists)| self.set_lists(topic, lists));
         self.apply_throttle(throttle, brokers);

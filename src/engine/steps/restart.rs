@@ -4,7 +4,7 @@ use super::Operation;
 use crate::cluster::{BrokerIndex, DirIndex, PartitionIndex, Presence};
 use crate::engine::Simulation;
 use crate::engine::brokers::Process;
-use crate::engine::record::Incident;
+use crate::engine::record::{Health, Incident};
 use crate::input::Problem;
 use crate::scenario::{Action, Gate, RollingRestart};
 use crate::units::Time;
@@ -111,10 +111,12 @@ impl Simulation {
             }
         }
         let gate = |wait| Operation::Gate(Box::new(wait));
-        let turn = |brokers: Vec<BrokerIndex>| {
+        let turn = |(at, brokers): (usize, Vec<BrokerIndex>)| {
+            let whole = at == 0 && roll.gate == Gate::InSync;
             [
-                (roll.gate == Gate::MinIsr)
-                    .then(|| gate(Operation::AwaitSafeToStop { brokers: brokers.clone(), blockers: Vec::new() })),
+                (whole || roll.gate == Gate::MinIsr).then(|| {
+                    gate(Operation::AwaitSafeToStop { brokers: brokers.clone(), whole, blockers: Vec::new() })
+                }),
                 roll.demote.then(|| Operation::Demote(brokers.clone())),
                 Some(Operation::Stop(brokers.clone())),
                 Some(Operation::AwaitGone(brokers.clone())),
@@ -130,7 +132,7 @@ impl Simulation {
                 roll.elect.clone().map(|elect| Operation::Act(Box::new(Action::Elect(elect)))),
             ]
         };
-        Ok(groups.into_iter().flat_map(turn).flatten().collect())
+        Ok(groups.into_iter().enumerate().flat_map(turn).flatten().collect())
     }
 
     pub(super) fn leave_gate(&mut self, step: usize, since: Time) {
@@ -139,12 +141,30 @@ impl Simulation {
         }
     }
 
-    /// Whether stopping `brokers` leaves every partition its `min.insync.replicas`.
-    pub(super) fn is_safe_to_stop(&self, brokers: &[BrokerIndex], blockers: &mut Vec<PartitionIndex>) -> bool {
-        while blockers.pop_if(|&mut index| !self.needs_any_of(index, brokers)).is_some() {}
-        if blockers.is_empty() {
-            let partitions = brokers.iter().flat_map(|&broker| &self.broker(broker).partitions);
-            blockers.extend(partitions.filter(|&&index| self.needs_any_of(index, brokers)));
+    /// Whether stopping `brokers` leaves every partition its `min.insync.replicas`. With `whole`, whether
+    /// every replica is in sync, but for those of theirs that only a restart brings back.
+    pub(super) fn is_safe_to_stop(
+        &self,
+        brokers: &[BrokerIndex],
+        whole: bool,
+        blockers: &mut Vec<PartitionIndex>,
+    ) -> bool {
+        let is_behind = |index: PartitionIndex| {
+            let state = &self.cluster.partition(index).state;
+            self.partitions[index as usize].replicas.iter().filter(|replica| !replica.future).any(|replica| match self
+                .broker(replica.broker)
+                .fetches(replica.dir)
+            {
+                true => state.leader.is_some() && !state.in_isr(replica.broker) && !state.is_adding(replica.broker),
+                false => !brokers.contains(&replica.broker) && !state.is_adding(replica.broker),
+            })
+        };
+        let blocks = |&index: &PartitionIndex| if whole { is_behind(index) } else { self.needs_any_of(index, brokers) };
+        while blockers.pop_if(|index| !blocks(index)).is_some() {}
+        if blockers.is_empty() && whole {
+            blockers.extend(self.record.partitions_with(Health::OUT_OF_SYNC).into_iter().filter(blocks));
+        } else if blockers.is_empty() {
+            blockers.extend(brokers.iter().flat_map(|&broker| &self.broker(broker).partitions).copied().filter(blocks));
         }
         blockers.is_empty()
     }

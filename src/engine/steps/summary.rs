@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::cluster::BrokerIndex;
 use crate::cluster::plan::Move;
-use crate::cluster::{BrokerIndex, Brokers};
 use crate::engine::Simulation;
 use crate::engine::record::MoveSummary;
 use crate::scenario::Execution;
@@ -13,17 +13,16 @@ impl Simulation {
     pub(super) fn summarize_moves(&self, moves: &[Move], execution: &Execution) -> MoveSummary {
         let mut summary = MoveSummary { throttle: execution.throttle.clone(), ..MoveSummary::default() };
         let (mut sources, mut charges) = (BTreeSet::new(), BTreeMap::<BrokerIndex, f64>::new());
-        let racks = |brokers: &Brokers| {
-            brokers
-                .iter()
-                .filter_map(|&broker| self.cluster.broker(broker).rack.as_ref())
-                .collect::<BTreeSet<_>>()
-                .len()
-        };
+        let mut by_broker = vec![[0.0_f64; 2]; self.brokers.len()];
         for one in moves {
             let (index, run) = (one.partition, &self.partitions[one.partition as usize]);
             let (state, topic) = (&self.cluster.partition(index).state, &self.topic_of(index).settings);
-            let (original, new) = (state.original(), self.new_replicas(one).len());
+            let receivers = self.new_replicas(one);
+            let new = receivers.len();
+            for (from, to) in state.leader.into_iter().cycle().zip(receivers) {
+                by_broker[usize::from(from)][0] += self.log_size(index);
+                by_broker[usize::from(to)][1] += self.log_size(index);
+            }
             let copies = new
                 + one
                     .log_dirs
@@ -36,8 +35,7 @@ impl Simulation {
             let unmoved =
                 new == 0 && charge > 0.0 && execution.throttle.is_some() && self.cluster.rules.tool_throttles_unmoved;
             for (list, belongs) in [
-                (&mut summary.at_min_isr, one.target.len() < original.len() && one.target.len() <= topic.min_isr),
-                (&mut summary.on_fewer_racks, racks(&one.target) < racks(&original).min(one.target.len())),
+                (&mut summary.between_dirs, copies > new),
                 (&mut summary.tiered, copies > 0 && topic.tiered),
                 (&mut summary.compacted, copies > 0 && topic.retention.compacted),
                 (&mut summary.unmoved, unmoved),
@@ -49,6 +47,7 @@ impl Simulation {
                 *charges.entry(leader).or_default() += charge;
             }
         }
+        summary.busiest_bytes = by_broker.into_iter().flatten().fold(0.0, f64::max);
         let on_sources = charges.into_iter().filter(|(leader, _)| sources.contains(leader));
         summary.unmoved_charge =
             on_sources.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(leader, charge)| (leader, Rate(charge)));

@@ -42,7 +42,7 @@ pub(crate) struct Binding {
 }
 
 impl Resource {
-    pub(super) const PHYSICAL: [Self; 3] = [Self::NetworkIn, Self::NetworkOut, Self::Disk];
+    pub const PHYSICAL: [Self; 3] = [Self::NetworkIn, Self::NetworkOut, Self::Disk];
 
     pub fn is_throttle(self) -> bool {
         matches!(self, Self::LeaderThrottle | Self::FollowerThrottle | Self::LogDirThrottle)

@@ -1,10 +1,14 @@
 //! Reads the result of a solve: each broker's use of its resources, and what limits the copies.
 
-use super::{CopyKind, LaggerId, Resource};
+use super::{Binding, BrokerTraffic, CopyKind, Gates, LaggerId, Resource};
 use crate::cluster::{BrokerIndex, PartitionIndex};
 use crate::engine::Simulation;
-use crate::engine::record::Mark;
+use crate::engine::record::{Mark, Saturation};
 use crate::engine::replication::Feed;
+use crate::units::{Rate, Time};
+
+/// A network or disk is at its limit from this part of its capacity.
+pub(crate) const AT_LIMIT: f64 = 0.95;
 
 impl Simulation {
     pub(super) fn meter(&mut self) {
@@ -12,6 +16,12 @@ impl Simulation {
         self.sum_lanes();
         self.settle_windows();
         self.note_slowest_lanes();
+        for limit in std::mem::take(&mut self.solver.short) {
+            let resource = if limit.resource == Resource::Fetcher { Resource::NetworkIn } else { limit.resource };
+            if self.traffic.broker(limit.broker).unthrottled.iter().all(|rates| rates[resource as usize] == 0.0) {
+                self.record.first_short_by_moves.get_or_insert(limit);
+            }
+        }
         self.record.fastest_copy = [0.0; 3];
         for broker in std::mem::take(&mut self.traffic.touched) {
             let traffic = &mut self.traffic.brokers[usize::from(broker)];
@@ -24,10 +34,43 @@ impl Simulation {
             let disk = self.broker(broker).disk_throughput.map_or(0.0, |capacity| in_use[2] / capacity.0);
             self.record.shares[usize::from(broker)] = [in_use[0].max(in_use[1]) / network, disk];
             self.note_fastest_copy(broker);
+            self.note_saturation(broker, in_use);
             self.set_disk_inflow(broker, written + copied, copied > 0.0);
         }
         let larger = |most: [f64; 2], one: &[f64; 2]| [most[0].max(one[0]), most[1].max(one[1])];
         self.record.busiest = self.record.shares.iter().fold([0.0; 2], larger);
+    }
+
+    fn note_saturation(&mut self, broker: BrokerIndex, in_use: [f64; 3]) {
+        for (resource, used) in Resource::PHYSICAL.into_iter().zip(in_use) {
+            let (at, limit, traffic) = (resource as usize, resource.of(broker), self.traffic.broker(broker));
+            let Some(capacity) = self.capacity(limit) else { continue };
+            let (clients, replicas) = self.steady_weights(limit);
+            let (steady, copying) = ((clients + replicas) * self.load.factor, traffic.copying[at]);
+            let [catching_up, between_dirs] = traffic.unthrottled.map(|rates| rates[at]);
+            let (record, now) = (&mut self.record.brokers[usize::from(broker)], self.now);
+            let with_moves = used.min(steady + copying - catching_up - between_dirs) / capacity;
+            record.peak_shares_with_moves[at] = record.peak_shares_with_moves[at].max(with_moves);
+            let is_saturated = used >= AT_LIMIT * capacity && traffic.produced * self.load.factor > 0.0;
+            if is_saturated && record.saturation[at].is_none() {
+                let cause = match () {
+                    () if catching_up > copying / 2.0 => CopyKind::CatchUp,
+                    () if between_dirs > copying / 2.0 => CopyKind::LogDir,
+                    () => CopyKind::Reassignment,
+                };
+                let both_ways =
+                    resource == Resource::Disk && traffic.copying_to_disk > 0.0 && traffic.copying_to_disk < copying;
+                let available = Rate((capacity - steady).max(0.0));
+                let binding =
+                    Binding { limit, capacity: Rate(capacity), steady: Rate(steady), available, rewritten: 0.0 };
+                let directions = if both_ways { 2.0 } else { 1.0 };
+                record.saturation[at] =
+                    Some(Saturation { binding, cause, directions, since: None, earlier: Time::ZERO });
+            }
+            if let Some(saturation) = &mut record.saturation[at] {
+                (saturation.earlier, saturation.since) = (saturation.length(now), is_saturated.then_some(now));
+            }
+        }
     }
 
     fn note_fastest_copy(&mut self, broker: BrokerIndex) {
@@ -56,15 +99,21 @@ impl Simulation {
         for &broker in &traffic.touched {
             let broker = &mut traffic.brokers[usize::from(broker)];
             (broker.copying, broker.listed_copying) = ([0.0; 3], [0.0; 2]);
-            (broker.copying_to_disk, broker.limits_a_lane) = (0.0, false);
+            (broker.copying_to_disk, broker.limits_a_lane, broker.unthrottled) = (0.0, false, [[0.0; 3]; 2]);
         }
         for &id in traffic.lanes.open_lanes() {
             let lane = &traffic.lanes[id];
             let on_network = if lane.leader == lane.follower { 0.0 } else { lane.rate };
             for (broker, direction) in [(lane.leader, Resource::NetworkOut), (lane.follower, Resource::NetworkIn)] {
-                let copying = &mut traffic.brokers[usize::from(broker)].copying;
+                let BrokerTraffic { copying, unthrottled, .. } = &mut traffic.brokers[usize::from(broker)];
                 copying[direction as usize] += on_network;
                 copying[Resource::Disk as usize] += lane.rate;
+                if lane.gates == Gates::default() {
+                    let catching_up = lane.share() * f64::from(lane.by_kind[CopyKind::CatchUp as usize]);
+                    unthrottled[0][direction as usize] += catching_up;
+                    unthrottled[0][Resource::Disk as usize] += catching_up;
+                    unthrottled[1][Resource::Disk as usize] += lane.rate - on_network;
+                }
             }
             for (side, broker) in lane.listed_ends() {
                 traffic.brokers[usize::from(broker)].listed_copying[side] += lane.rate;
@@ -100,7 +149,10 @@ impl Simulation {
     }
 
     pub(super) fn note_overtaken(&mut self, index: PartitionIndex, lagger: LaggerId, bytes: f64) {
-        self.record.mark(index, Mark::Overtaken);
+        // Compaction shrinks a log without moving its start.
+        if !self.topic_of(index).settings.retention.compacted {
+            self.record.mark(index, Mark::Overtaken);
+        }
         if self.partitions[index as usize]
             .replicas
             .iter()

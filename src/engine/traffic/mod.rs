@@ -14,6 +14,7 @@ mod starvation;
 
 pub(super) use lanes::{LaggerId, NewLagger};
 pub(crate) use limits::{Binding, Limit, Resource};
+pub(crate) use meter::AT_LIMIT;
 pub(super) use sharing::Solver;
 
 use super::load::Reading;
@@ -70,7 +71,9 @@ pub(super) struct BrokerTraffic {
     listed_copying: [f64; 2],
     /// What lanes put on the network in, the network out and the disk, in bytes a second.
     copying: [f64; 3],
-    /// The part of that which is written to disk.
+    /// The part of that which no move's throttle would slow: catching up, and copies between directories.
+    unthrottled: [[f64; 3]; 2],
+    /// The part of `copying` which is written to disk.
     copying_to_disk: f64,
     limits_a_lane: bool,
     touched: bool,

@@ -44,6 +44,8 @@ pub(in crate::engine) struct Solver {
     pub reprieves: Reprieves,
     /// The partitions whose producers are held back.
     pub(super) held: Vec<PartitionIndex>,
+    /// The limits on which in-sync traffic fell short in this solve.
+    pub(super) short: Vec<Limit>,
 }
 
 pub(super) type Uses = SmallVec<[(ResourceId, f64); 8]>;
@@ -70,6 +72,7 @@ impl Solver {
             contenders: Vec::new(),
             reprieves: Reprieves::default(),
             held: Vec::new(),
+            short: Vec::new(),
         }
     }
 

@@ -103,6 +103,7 @@ impl Simulation {
                 rewritten: 1.0,
             };
             self.record.first_held_back.get_or_insert((self.now, binding));
+            self.solver.short.push(limit);
             for index in self.partitions_on(broker) {
                 let account = self.partitions[index as usize].account;
                 if account.server == Some(broker) {
@@ -315,6 +316,7 @@ impl Simulation {
             let binding = self.binding(limit, fetcher);
             let first = if contender.whole { &mut self.record.first_held_back } else { &mut self.record.first_starved };
             first.get_or_insert((self.now, binding));
+            self.solver.short.push(limit);
             short.push((contender, fetcher.follower, rate));
         }
         for &(Contender { partition: index, whole, .. }, follower, rate) in &short {

@@ -14,6 +14,7 @@ pub(crate) use chart::{Bars, Chart, Line, Lines, Mark, Matrix, Scatter, Span, St
 pub(crate) use csv::{Csv, Field};
 pub(crate) use table::{Cell, Table};
 
+use crate::analysis::Safety;
 use crate::finding::{Finding, Severity};
 
 /// One report.
@@ -96,6 +97,25 @@ impl Page {
 
     fn summary_sections(&self) -> impl Iterator<Item = &Section> {
         self.filled_sections().filter(|section| section.in_summary)
+    }
+}
+
+impl Verdict {
+    /// The judge's. `text` may open with its label.
+    pub fn judged(safety: Safety, text: &str) -> Self {
+        let (tone, label) = (Tone::from(safety), safety.to_string());
+        let mut rest = text.strip_prefix(&format!("{label}: ")).unwrap_or(text).chars();
+        Self { tone, label, text: rest.next().into_iter().flat_map(char::to_uppercase).chain(rest).collect() }
+    }
+}
+
+impl From<Safety> for Tone {
+    fn from(safety: Safety) -> Self {
+        match safety {
+            Safety::NotSafe => Self::Bad,
+            Safety::CannotTell | Safety::Risky => Self::Warning,
+            Safety::Safe => Self::Good,
+        }
     }
 }
 

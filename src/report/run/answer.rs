@@ -1,27 +1,17 @@
 //! The top of a run's page: safe or not, how long, and what limits it.
 
 use crate::analysis::series::{Gauge, MainLimit, Series};
-use crate::analysis::{BrokerResult, RunResult};
-use crate::finding::{Code, Severity};
+use crate::analysis::{BrokerResult, RunResult, Safety};
 use crate::report::page::{Figure, Tone, Unit, Verdict};
 use crate::scenario::Outcome;
 use crate::units::{Bytes, counted, grouped};
 
 pub(super) fn verdict(result: &RunResult) -> Verdict {
-    let has = |severity| result.findings.iter().any(|finding| finding.severity == severity);
-    let is_harmful = result.findings.iter().any(|finding| {
-        matches!(finding.code, Code::PartitionsOffline | Code::DataLost | Code::DiskFull | Code::WritesRefused)
-    });
-    let (tone, label) = match result.outcome {
-        _ if is_harmful => (Tone::Bad, "Not safe"),
-        Outcome::Stalled => (Tone::Bad, "Stalls"),
-        _ if !result.passed() => (Tone::Bad, "Fails its checks"),
-        Outcome::TimeLimit => (Tone::Warning, "Unfinished"),
-        Outcome::Settled if has(Severity::Error) => (Tone::Bad, "Does not go as planned"),
-        Outcome::Settled if has(Severity::Warning) => (Tone::Warning, "Finishes, with warnings"),
-        Outcome::Settled => (Tone::Good, "Safe, as simulated"),
-    };
-    Verdict { tone, label: label.into(), text: result.verdict.clone() }
+    let verdict = Verdict::judged(result.safety, &result.verdict);
+    match result.passed() || result.safety == Safety::NotSafe {
+        true => verdict,
+        false => Verdict { tone: Tone::Bad, label: "Fails its checks".into(), text: result.verdict.clone() },
+    }
 }
 
 pub(super) fn figures(result: &RunResult, series: &Series) -> Vec<Figure> {
@@ -30,7 +20,7 @@ pub(super) fn figures(result: &RunResult, series: &Series) -> Vec<Figure> {
         Some(duration(result)),
         series.main_limit().map(|limit| main_limit(result, &limit)),
         copied(result),
-        Some(availability(series)),
+        Some(availability(result, series)),
         Some(Figure::new("Peak leader skew", format!("{:.2}", skew.peak), format!("{:.2} at the end", skew.last))),
         fullest_disk(&result.brokers),
     ];
@@ -72,22 +62,23 @@ fn copied(result: &RunResult) -> Option<Figure> {
     Some(Figure::new("Copied", Bytes::nearest(parts.iter().map(|(bytes, _)| bytes.as_f64()).sum()), detail))
 }
 
-fn availability(series: &Series) -> Figure {
+fn availability(result: &RunResult, series: &Series) -> Figure {
     let most = |gauge| Unit::Count.show(series.peak(gauge));
     let detail =
         format!("{} under min ISR, {} under-replicated", most(Gauge::UnderMinIsr), most(Gauge::UnderReplicated));
-    Figure::new("Partitions, at worst", format!("{} offline", most(Gauge::Offline)), detail)
+    let fails_over = series.peak(Gauge::Offline) > 0.0 && result.totals.outage_partitions == 0;
+    let state = if fails_over { "in failover" } else { "offline" };
+    Figure::new("Partitions, at worst", format!("{} {state}", most(Gauge::Offline)), detail)
 }
 
 fn fullest_disk(brokers: &[BrokerResult]) -> Option<Figure> {
-    let share = |broker: &BrokerResult| Some(broker.peak_disk_bytes.as_f64() / broker.disk_capacity?.as_f64());
-    let shares: Option<Vec<f64>> = brokers.iter().map(share).collect();
+    let shares: Option<Vec<f64>> = brokers.iter().map(|broker| broker.peak_disk_share).collect();
     let Some(shares) = shares else {
         let broker = brokers.iter().rev().max_by_key(|broker| broker.peak_disk_bytes)?;
         let detail = format!("on broker {}; not every disk's size is stated", broker.id);
         return (broker.peak_disk_bytes.0 > 0).then(|| Figure::new("Fullest disk", broker.peak_disk_bytes, detail));
     };
     let (broker, share) = brokers.iter().zip(shares).rev().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let detail = format!("{} on broker {}", broker.peak_disk_bytes, broker.id);
+    let detail = format!("on broker {}, which peaks at {}", broker.id, broker.peak_disk_bytes);
     Some(Figure::new("Fullest disk", Unit::Share.show(share), detail))
 }

@@ -7,10 +7,10 @@ use super::{
 use crate::analysis::series::Gauge;
 use crate::analysis::study::Metric;
 use crate::analysis::study::compare::{Comparison, Contestant};
-use crate::finding::{Code, Severity};
+use crate::finding::Severity;
 use crate::report::page::{Chart, Csv, Field, Figure, Line, Lines, Note, Page, Scatter, Section, Tone, Unit};
 use crate::report::terminal::{section, wrap};
-use crate::units::{counted, listed};
+use crate::units::listed;
 
 /// More lines than this cannot be told apart by colour and dashes.
 const MOST_LINES: usize = 14;
@@ -29,7 +29,11 @@ impl View for Comparison {
     const CSV_NAMES: &[&str] = &["comparison.csv", "timeline.csv"];
 
     fn terminal(&self) -> String {
-        let legend = wrap(&format!("* is the best of its column, among the runs that finish. {LEGEND}"), "  ", "  ");
+        let legend = wrap(
+            &format!("* is the best of its column, among the runs that finish and do least harm. {LEGEND}"),
+            "  ",
+            "  ",
+        );
         let troubles: Vec<String> = troubles(self).map(|(policy, text)| format!("{policy}: {text}")).collect();
         let sections = [grid(self, "*").text(), legend, section("What went wrong", paragraphs(&troubles))];
         framed(&self.heading, sections, &format!("seed {}", self.heading.seed))
@@ -37,7 +41,8 @@ impl View for Comparison {
 
     fn page(&self, command: String) -> Page {
         let metrics = self.metrics();
-        let tone = |row: usize, column: usize| match (&self.runs[row], column.checked_sub(1).map(|at| metrics[at])) {
+        let tone = |row: usize, column: usize| match (&self.runs[row], column.checked_sub(2).map(|at| metrics[at])) {
+            (run, None) if column == 1 => run.result.safety.into(),
             (run, Some(metric)) if run.best.contains(&metric) => Tone::Good,
             (run, Some(Metric::Duration)) if !run.complete => Tone::Bad,
             _ => Tone::Neutral,
@@ -48,19 +53,14 @@ impl View for Comparison {
             text: format!("{policy}: {text}"),
         };
         let sections = [
-            grid(self, "")
-                .add_to(Section::new("Side by side").in_summary(), usize::MAX, tone)
-                .text(format!("The best of each column is marked, among the runs that finish. {LEGEND}")),
+            grid(self, "").add_to(Section::new("Side by side").in_summary(), usize::MAX, tone).text(format!(
+                "The best of each column is marked, among the runs that finish and do least harm. {LEGEND}"
+            )),
             Section::new("What went wrong").in_summary().notes(troubles(self).map(note)),
             Section::new("Cost against balance").charts(cost_against_balance(self)),
             over_time(self),
         ];
-        let finished = self.runs.iter().filter(|run| run.complete).count();
-        let (tone, label) = match self.runs.len() {
-            all if all == finished => (Tone::Neutral, format!("{} compared", counted(all, "run"))),
-            all => (if finished == 0 { Tone::Bad } else { Tone::Warning }, format!("{finished} of {all} finish")),
-        };
-        let page = page(&self.heading, ("Comparison", "Which way is best?"), (tone, &label), sections, command);
+        let page = page(&self.heading, ("Comparison", "Which way is best?"), sections, command);
         Page { figures: figures(self), ..page }
     }
 
@@ -84,17 +84,18 @@ fn grid(comparison: &Comparison, best_mark: &str) -> Grid {
         let cell = |&metric: &Metric| {
             format!("{}{}", if run.best.contains(&metric) { best_mark } else { "" }, metric.show(run.metrics[metric]))
         };
-        [run.policy.clone()].into_iter().chain(metrics.iter().map(cell)).collect()
+        [run.policy.clone(), run.result.safety.word().into()].into_iter().chain(metrics.iter().map(cell)).collect()
     };
-    let header = [""].into_iter().chain(metrics.iter().copied().map(column_name));
-    Grid::new(header, comparison.runs.iter().map(row), [0])
+    let header = ["", "\nverdict"].into_iter().chain(metrics.iter().copied().map(column_name));
+    Grid::new(header, comparison.runs.iter().map(row), [0, 1])
 }
 
-/// For each run, the first error of each kind and each check that fails.
+/// For each run, the first of each kind of finding that rules it out, and each check that fails.
 fn troubles(comparison: &Comparison) -> impl Iterator<Item = (&str, String)> {
     comparison.runs.iter().flat_map(|run| {
-        let errors = first_of_each_kind(&run.result)
-            .filter(|finding| finding.severity == Severity::Error || finding.code == Code::TimeLimit);
+        let errors = first_of_each_kind(&run.result).filter(|finding| {
+            finding.is_stall() || finding.severity == Severity::Error || finding.is_harm() && !run.eligible
+        });
         let failed = run.result.checks.iter().filter(|check| !check.passed);
         (errors.map(|finding| finding.message.clone()))
             .chain(failed.map(|check| format!("The check `{}` fails: {}.", check.name, check.message)))

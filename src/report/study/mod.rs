@@ -8,7 +8,7 @@ pub(crate) mod throttle;
 use std::ops::Range;
 
 use super::page::{Cell, Csv, Field, Note, Origin, Page, Section, Table, Tone, Unit, Verdict};
-use super::terminal::{section, table, wrap};
+use super::terminal::{assumed, section, table, wrap};
 use crate::analysis::RunResult;
 use crate::analysis::study::{Heading, Metric, Metrics};
 use crate::finding::Finding;
@@ -91,7 +91,7 @@ fn framed(heading: &Heading, sections: impl IntoIterator<Item = String>, seeds: 
     let title = if heading.name.is_empty() { String::new() } else { wrap(&heading.name, "", "") };
     let foot = [
         section("Notes", paragraphs(&heading.notes)),
-        section("Assumed", paragraphs(&heading.assumptions)),
+        assumed(&heading.assumptions, heading.decisive, "--json"),
         format!("{}, {seeds}.\n", heading.subject()),
     ];
     let all = [title + &wrap(&heading.verdict, "", "")].into_iter().chain(sections).chain(foot);
@@ -102,7 +102,6 @@ fn framed(heading: &Heading, sections: impl IntoIterator<Item = String>, seeds: 
 fn page(
     heading: &Heading,
     (kind, question): (&'static str, &str),
-    (tone, label): (Tone, &str),
     sections: impl IntoIterator<Item = Section>,
     command: String,
 ) -> Page {
@@ -110,7 +109,7 @@ fn page(
     Page {
         kind,
         title: if heading.name.trim().is_empty() { question.into() } else { heading.name.clone() },
-        verdict: Verdict { tone, label: label.into(), text: heading.verdict.clone() },
+        verdict: Verdict::judged(heading.safety, &heading.verdict),
         figures: Vec::new(),
         sections: sections.into_iter().chain([Section::new("Notes").in_summary().notes(notes)]).collect(),
         assumptions: heading.assumptions.clone(),
@@ -142,7 +141,8 @@ fn flag(holds: bool) -> Field<'static> {
 fn unit(metric: Metric) -> Unit {
     match metric {
         Metric::Duration | Metric::UnderReplicated | Metric::UnderMinIsr | Metric::Offline => Unit::Seconds,
-        Metric::Copied | Metric::Replication | Metric::CrossRack | Metric::Lost => Unit::Bytes,
+        Metric::Copied | Metric::Replication | Metric::CrossRack | Metric::Lost | Metric::PeakDisk => Unit::Bytes,
+        Metric::PeakDiskShare => Unit::Share,
         Metric::RackViolations | Metric::LeaderChanges => Unit::Count,
         _ => Unit::Skew,
     }
@@ -162,6 +162,8 @@ fn column_name(metric: Metric) -> &'static str {
         Metric::LeaderSkewPeak => "leaders\npeak",
         Metric::LeaderSkewMean => "leaders\nmean",
         Metric::LeaderSkewFinal => "leaders\nend",
+        Metric::PeakDisk => "peak\ndisk",
+        Metric::PeakDiskShare => "peak\ndisk use",
         Metric::DiskSkew => "disk\nskew",
         Metric::ReplicaSkew => "replica\nskew",
         Metric::RackViolations => "rack\nviolations",

@@ -65,13 +65,7 @@ impl View for Risk {
         let extremes = COUNTS.into_iter().zip([&self.most_offline, &self.most_under_min_isr, &self.most_stuck]);
         let tried =
             Figure::new("Losses tried", grouped(self.trials), format!("at {}", counted(self.moments.len(), "moment")));
-        let page = page(
-            &self.heading,
-            ("Risk", "What if a broker or a rack is lost meanwhile?"),
-            verdict(self),
-            sections,
-            command,
-        );
+        let page = page(&self.heading, ("Risk", "What if a broker or a rack is lost meanwhile?"), sections, command);
         Page { figures: extremes.map(most).chain([tried]).collect(), ..page }
     }
 
@@ -81,21 +75,13 @@ impl View for Risk {
     }
 }
 
-fn verdict(risk: &Risk) -> (Tone, &'static str) {
-    let harms = |racks| risk.losses.iter().any(|loss| loss.is_rack() == racks && !loss.damage.harms().is_empty());
-    match (harms(false), harms(true)) {
-        (true, _) => (Tone::Bad, "Not safe against the loss of a broker"),
-        (false, true) => (Tone::Warning, "Not safe against the loss of a rack"),
-        _ if risk.losses.iter().any(|loss| !loss.damage.delays().is_empty()) => {
-            (Tone::Warning, "A loss can hold the change up")
-        }
-        _ => (Tone::Good, "Survives every loss tried"),
-    }
-}
-
 fn worst_run(risk: &Risk) -> String {
     let worst = &risk.losses[0];
-    format!("The loss of {} at {}, failover included: {}", worst.target, worst.at, risk.worst_run.verdict)
+    let ending = match worst.damage.waits_for_return {
+        true => "The steps wait until it is back, which it never is in this run.",
+        false => &risk.worst_run.verdict,
+    };
+    format!("The loss of {} at {}, failover included. {ending}", worst.target, worst.at)
 }
 
 /// `None` if the count is never above zero, or there is only one moment.
@@ -146,6 +132,7 @@ fn csv<'a>(losses: impl IntoIterator<Item = &'a Loss>) -> Csv {
 fn losses(risk: &Risk) -> Grid {
     let row = |name: String, at: String, damage: &Damage| {
         let ending = match damage.outcome {
+            _ if damage.waits_for_return => "waits for its return",
             Outcome::Settled if damage.refused_steps > 0 => "has a step refused",
             Outcome::Settled => "finishes",
             Outcome::Stalled => "never finishes",

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::analysis::study::Metric;
 use crate::analysis::study::sweep::{Case, Percentiles, Sample, Sweep};
-use crate::report::page::{Bars, Chart, Csv, Field, Figure, Line, Lines, Page, Section, Tone, Unit};
+use crate::report::page::{Bars, Chart, Csv, Field, Figure, Line, Lines, Page, Section, Unit};
 use crate::report::terminal::{section, wrap};
 use crate::units::{counted, grouped};
 
@@ -42,18 +42,10 @@ impl View for Sweep {
         // A long table would push the charts out of sight.
         let place = if self.cases.len() <= MOST_ROWS { sections.len() } else { 0 };
         sections.insert(place, Section::new("How the figures vary").text(legend).charts(charts));
-        let (all, finished) = (samples(self).count(), samples(self).filter(|run| run.complete).count());
-        let verdict = match finished {
-            0 => (Tone::Bad, "None finishes"),
-            _ if finished < all => (Tone::Warning, "Some do not finish"),
-            _ if samples(self).any(|run| !run.passed || !run.errors.is_empty()) => {
-                (Tone::Warning, "All finish, some with problems")
-            }
-            _ => (Tone::Good, "All finish"),
-        };
+        let all = samples(self).count();
         let size = format!("{}, {} each", counted(self.cases.len(), "combination"), counted(self.seeds(), "seed"));
         let figures = [Figure::new("Runs", grouped(all), size)].into_iter().chain(extremes(self)).collect();
-        Page { figures, ..page(&self.heading, ("Sweep", "How much does the result vary?"), verdict, sections, command) }
+        Page { figures, ..page(&self.heading, ("Sweep", "How much does the result vary?"), sections, command) }
     }
 
     fn csv_files(&self) -> Vec<Csv> {

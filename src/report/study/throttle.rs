@@ -19,14 +19,9 @@ impl View for ThrottleSearch {
     }
 
     fn page(&self, command: String) -> Page {
-        let is_safe: Vec<bool> = self
-            .curve
-            .iter()
-            .chain([&self.unthrottled])
-            .map(|trial| trial.safe && trial.disk_fills_on.is_none())
-            .collect();
-        let tone = |row: usize, column| match (column, is_safe[row]) {
-            (4, true) => Tone::Good,
+        let trials: Vec<&Trial> = self.curve.iter().chain([&self.unthrottled]).collect();
+        let tone = |row: usize, column| match (column, trials[row].safe) {
+            (4, true) => trials[row].safety.into(),
             (4, false) => Tone::Bad,
             _ => Tone::Neutral,
         };
@@ -36,15 +31,6 @@ impl View for ThrottleSearch {
             Section::new("Time and load against the throttle").charts(charts(self)),
             curve(self).add_to(Section::new("Other rates"), usize::MAX, tone),
         ];
-        let floor = if self.deadline.is_some() { self.lowest_for_deadline } else { self.lowest_converging };
-        let fills_disk = self.answers.highest_safe.run.as_ref().is_some_and(|trial| trial.disk_fills_on.is_some());
-        let verdict = match (floor, self.highest_safe) {
-            (None, _) => (Tone::Bad, "No rate is fast enough"),
-            _ if fills_disk => (Tone::Bad, "A disk fills up"),
-            _ if self.unthrottled_safe => (Tone::Good, "Safe unthrottled"),
-            (Some(low), Some(high)) if low <= high => (Tone::Good, "A safe throttle exists"),
-            _ => (Tone::Bad, "No rate is both safe and fast enough"),
-        };
         let figure = |(question, answer): (String, &Answer)| match answer.run.as_ref().map(figures) {
             Some([rate, takes, _]) => Figure::new(question, rate, format!("duration: {takes}")),
             None => Figure::new(question, "none", ""),
@@ -52,7 +38,7 @@ impl View for ThrottleSearch {
         let [_, takes, peak] = figures(&self.unthrottled);
         let unthrottled = Figure::new("With no throttle", takes, format!("{peak} of {}", self.unthrottled.busiest));
         let figures = self.questions().into_iter().map(figure).chain([unthrottled]).collect();
-        Page { figures, ..page(&self.heading, ("Throttle search", "Which throttle?"), verdict, sections, command) }
+        Page { figures, ..page(&self.heading, ("Throttle search", "Which throttle?"), sections, command) }
     }
 
     fn csv_files(&self) -> Vec<Csv> {
@@ -130,11 +116,11 @@ fn answers(search: &ThrottleSearch) -> Grid {
 
 fn curve(search: &ThrottleSearch) -> Grid {
     let row = |trial: &Trial| {
-        let safety = match (trial.safe, trial.starved_by) {
-            (true, _) if trial.disk_fills_on.is_some() => "a disk fills up",
-            (true, _) => "safe",
-            (false, None) => "too little headroom",
-            (false, Some(_)) => "starves in-sync replicas",
+        let safety = match (&trial.harm, trial.starved_by) {
+            (Some(harm), _) => harm,
+            (_, Some(_)) => "starves in-sync replicas",
+            _ if !trial.safe => "too little headroom",
+            _ => trial.safety.word(),
         };
         figures(trial).into_iter().chain([trial.busiest.to_string(), safety.into()]).collect()
     };

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use super::file::{ScenarioFile, StepEntry};
 use super::{MAX_TICKS, Scenario, Start, Step};
-use crate::cluster::{Cluster, Presence};
+use crate::cluster::{Assumed, Cluster, Presence};
 use crate::cluster_file::{BrokerEntry, ClusterFile};
 use crate::input::{InputError, Problem, Source, TextOr};
 use crate::random::DEFAULT_SEED;
@@ -111,14 +111,14 @@ fn build(file: ScenarioFile, mut files: Files, seed: Option<u64>) -> Result<Scen
         cluster.load = load;
     }
     if file.start_time.is_none() && cluster.load.daily.is_some() {
-        cluster.assumed.push("The run starts at midnight (set `start_time`).".into());
+        cluster.assumed.push((Assumed::Start, "The run starts at midnight (set `start_time`).".into()));
     }
     let mut checker = Checker::new(files, seed, &cluster);
     let check = |(at, step)| checker.step(step).map_err(|fault| fault.under(format!("steps/{at}")));
     let steps = file.steps.into_iter().enumerate().map(check).collect::<Result<Vec<Step>, _>>()?;
     check_length(&cluster, &steps, file.until)?;
     let (inputs, ignored) = (checker.files.read, checker.ignored);
-    cluster.assumed.extend(ignored);
+    cluster.assumed.extend(ignored.into_iter().map(|text| (Assumed::Start, text)));
     Ok(Scenario {
         name: file.name.unwrap_or_default(),
         seed,

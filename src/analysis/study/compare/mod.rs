@@ -4,6 +4,8 @@ mod execution;
 mod leaders;
 mod policy;
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -13,7 +15,8 @@ pub(crate) use policy::NamedPolicy;
 
 use super::{Heading, Metric, Metrics, Progress};
 use crate::analysis::series::Series;
-use crate::analysis::{Run, RunResult};
+use crate::analysis::{Run, RunResult, Safety, judge};
+use crate::finding::Code;
 use crate::input::Problem;
 use crate::scenario::Scenario;
 use crate::units::{counted, listed};
@@ -40,9 +43,11 @@ pub(crate) struct Comparison {
 pub(crate) struct Contestant {
     /// The names of its alternatives, joined by commas.
     pub policy: String,
-    /// Whether it settled with no step refused. Only such a run can be the best at anything.
+    /// Whether it settled with no step refused.
     pub complete: bool,
-    /// The figures in which no complete run does better, and some does worse.
+    /// Whether it can be the best at anything: it is complete, has no error, and does no harm that another avoids.
+    pub eligible: bool,
+    /// The figures in which no eligible run does better, and some complete one does worse.
     pub best: Vec<Metric>,
     pub metrics: Metrics,
     pub result: RunResult,
@@ -90,6 +95,7 @@ impl Comparison {
             Ok(Contestant {
                 policy: names.into_iter().flatten().collect::<Vec<_>>().join(", "),
                 complete: run.is_complete(),
+                eligible: false,
                 best: Vec::new(),
                 metrics: Metrics::of(&run, &result, slot.as_ref().map_or(&[], policy::Slot::leaving)),
                 result,
@@ -99,14 +105,26 @@ impl Comparison {
         // All are collected first, so that the error told is the first in order and not in time.
         let runs: Vec<Result<Contestant, Problem>> = combinations.par_iter().map(contest).collect();
         let mut runs = runs.into_iter().collect::<Result<Vec<_>, _>>()?;
+        mark_eligible(&mut runs);
         Metric::ALL.into_iter().for_each(|metric| mark_best(&mut runs, metric));
         let notes = slot.map(|slot| slot.notes(scenario, &alternatives.policies)).unwrap_or_default();
-        Ok(Self { heading: Heading::new(&runs[0].result, verdict(&runs), notes), runs })
+        let eligible = runs.iter().filter(|run| run.eligible).map(|run| &run.result);
+        let worst = eligible.min_by_key(|result| result.safety).unwrap_or(&runs[0].result);
+        let safety = if runs.iter().any(|run| run.eligible) {
+            worst.safety
+        } else {
+            Safety::of(runs.iter().flat_map(|run| &run.result.findings))
+        };
+        Ok(Self { heading: Heading::new(worst, safety, verdict(&runs), notes), runs })
     }
 
     /// The figures worth a place in the table.
     pub fn metrics(&self) -> Vec<Metric> {
-        let matters = |&metric: &Metric| !metric.is_harm() || self.runs.iter().any(|run| run.metrics[metric] > 0.0);
+        let any_has = |metric: Metric| self.runs.iter().any(|run| run.metrics[metric] > 0.0);
+        let matters = |&metric: &Metric| match metric {
+            Metric::PeakDisk => !any_has(Metric::PeakDiskShare),
+            _ => any_has(metric) || !(metric.is_harm() || metric == Metric::PeakDiskShare),
+        };
         Metric::ALL.into_iter().filter(matters).collect()
     }
 }
@@ -117,15 +135,25 @@ fn cluster_series(run: &Run) -> Series {
     series
 }
 
+fn mark_eligible(runs: &mut [Contestant]) {
+    let harms = |run: &Contestant| {
+        let harms = run.result.findings.iter().filter(|finding| finding.is_harm()).map(|finding| finding.code);
+        (run.complete && run.result.safety != Safety::NotSafe).then(|| harms.collect::<BTreeSet<Code>>())
+    };
+    let all: Vec<Option<BTreeSet<Code>>> = runs.iter().map(harms).collect();
+    for (run, own) in runs.iter_mut().zip(&all) {
+        let is_beaten = |own: &BTreeSet<Code>| all.iter().flatten().any(|other| other.is_subset(own) && other != own);
+        run.eligible = own.as_ref().is_some_and(|own| !is_beaten(own));
+    }
+}
+
 /// Values that read the same are a tie.
 fn mark_best(runs: &mut [Contestant], metric: Metric) {
-    let values = runs.iter().filter(|run| run.complete).map(|run| run.metrics[metric]);
-    let Some(least) = values.clone().reduce(f64::min).map(|least| metric.show(least)) else { return };
-    if values.into_iter().all(|value| metric.show(value) == least) {
-        return;
-    }
-    for run in runs.iter_mut().filter(|run| run.complete && metric.show(run.metrics[metric]) == least) {
-        run.best.push(metric);
+    let eligible = runs.iter().filter(|run| run.eligible).map(|run| run.metrics[metric]);
+    let Some(least) = eligible.reduce(f64::min) else { return };
+    let is_least = |run: &Contestant| metric.show(run.metrics[metric]) == metric.show(least);
+    if runs.iter().any(|run| run.complete && run.metrics[metric] > least && !is_least(run)) {
+        runs.iter_mut().filter(|run| run.eligible && is_least(run)).for_each(|run| run.best.push(metric));
     }
 }
 
@@ -133,6 +161,14 @@ fn verdict(runs: &[Contestant]) -> String {
     let names = |runs: &[&Contestant]| listed(runs.iter().map(|run| format!("`{}`", run.policy)));
     let (complete, failed): (Vec<&Contestant>, Vec<&Contestant>) = runs.iter().partition(|run| run.complete);
     let mut sentences = Vec::new();
+    let mut judged: Vec<(String, Vec<&Contestant>)> = Vec::new();
+    for &run in complete.iter().filter(|run| run.result.safety != Safety::Safe) {
+        let verdict = judge::verdict(&run.result.findings);
+        match judged.iter_mut().find(|(same, _)| *same == verdict) {
+            Some((_, alike)) => alike.push(run),
+            None => judged.push((verdict, vec![run])),
+        }
+    }
     for (metric, praise) in [
         (Metric::Duration, "Soonest done"),
         (Metric::Copied, "Least copied"),
@@ -146,13 +182,19 @@ fn verdict(runs: &[Contestant]) -> String {
             sentences.push(format!("{praise}: {} ({least}; the worst is {worst}).", names(&best)));
         }
     }
-    if let Some(first) = complete.first().filter(|_| sentences.is_empty()) {
+    let eligible: Vec<&Contestant> = runs.iter().filter(|run| run.eligible).collect();
+    if let Some(first) = eligible.first().filter(|_| sentences.is_empty()) {
         let end = first.result.end;
-        sentences.push(match complete.len() {
-            1 => format!("{} finishes after {end}.", names(&complete)),
+        sentences.push(match eligible.len() {
+            1 => format!("{} finishes after {end}.", names(&eligible)),
             count => format!("{} finish after {end}, and leave the cluster as even.", counted(count, "run")),
         });
     }
+    let judged = judged.into_iter().map(|(verdict, alike)| match alike.len() == runs.len() {
+        true => verdict,
+        false => verdict.replacen(": ", &format!(" with {}: ", names(&alike)), 1),
+    });
+    sentences.splice(..0, judged);
     if !failed.is_empty() {
         sentences.push(format!("Unfinished: {}.", names(&failed)));
     }

@@ -6,8 +6,9 @@
 use serde::Serialize;
 
 use crate::analysis::study::refusals;
-use crate::cluster::{Cluster, PartitionIndex};
+use crate::cluster::{BrokerIndex, Cluster, PartitionIndex};
 use crate::engine::record::Health;
+use crate::engine::stall::Diagnosis;
 use crate::engine::{Change, HORIZON, Simulation};
 use crate::scenario::{Outcome, Step};
 use crate::units::{Bytes, Time, counted};
@@ -24,7 +25,10 @@ pub(crate) struct Damage {
     /// The moves that are under way and can never end.
     pub stuck_moves: usize,
     pub refused_steps: usize,
+    /// Where it `waits_for_return`, that of the run without a loss.
     pub outcome: Outcome,
+    /// Whether a gate or a wait holds the steps until what was lost is back, as it is meant to.
+    pub waits_for_return: bool,
 }
 
 impl Damage {
@@ -98,10 +102,16 @@ impl Watch {
         (tally.instant, tally.peak) = (time, [0; 2]);
     }
 
-    /// Adds a step and runs to the end. `None` if the step is refused.
-    pub fn finish_with(&mut self, step: &Step) -> Option<Damage> {
+    /// Crashes brokers with `step`, and runs to the end. `None` if the step is refused.
+    pub fn finish_with(&mut self, step: &Step, lost: &[BrokerIndex], without_loss: Outcome) -> Option<Damage> {
         let position = self.simulation.add_step(step);
-        let damage = self.finish();
+        let mut damage = self.finish();
+        if damage.outcome == Outcome::Stalled && damage.stuck_moves == 0 && without_loss != Outcome::Stalled {
+            let Diagnosis { slow, waiting_for, unelectable, .. } = self.simulation.diagnose();
+            if slow.is_empty() && unelectable.is_empty() && waiting_for.keys().any(|broker| lost.contains(broker)) {
+                (damage.outcome, damage.waits_for_return) = (without_loss, true);
+            }
+        }
         refusals(&self.simulation).all(|(refused, _)| refused != position).then_some(damage)
     }
 
@@ -117,6 +127,7 @@ impl Watch {
             stuck_moves: if outcome == Outcome::Stalled { record.count(Health::MOVING) } else { 0 },
             refused_steps: refusals(&self.simulation).count(),
             outcome,
+            waits_for_return: false,
         }
     }
 }

@@ -15,11 +15,14 @@ use serde::Serialize;
 pub(crate) use damage::Damage;
 
 use super::{Heading, Progress, check_size};
-use crate::analysis::{Run, RunResult, StepResult};
+use crate::analysis::findings::sentence;
+use crate::analysis::{Run, RunResult, Safety, StepResult, judge};
+use crate::cluster::unknown::Fact;
 use crate::cluster::{BrokerId, BrokerIndex, Cluster};
 use crate::engine::Simulation;
+use crate::finding::{Code, Finding, Severity};
 use crate::input::Problem;
-use crate::scenario::{Action, Scenario, Start, Step};
+use crate::scenario::{Action, Outcome, Scenario, Start, Step};
 use crate::units::{Time, counted, grouped};
 use damage::Watch;
 
@@ -100,7 +103,7 @@ impl Risk {
         let tried: Vec<Vec<Option<Loss>>> = (moments.iter())
             .map(|&at| {
                 watch.advance_to(at);
-                targets.par_iter().map(|target| lose(&watch, target, at, progress)).collect()
+                targets.par_iter().map(|target| lose(&watch, target, at, unharmed.outcome, progress)).collect()
             })
             .collect();
         let all = || tried.iter().flatten().flatten();
@@ -113,10 +116,15 @@ impl Risk {
         })?;
         let mut replayed = Scenario { expect: None, ..scenario.clone() };
         replayed.steps.push(crash(&first.brokers, first.at));
-        let notes = notes(scenario, &moments, all().count(), &without_loss);
+        let mut notes = notes(scenario, &moments, all().count(), &without_loss);
         let unharmed = unharmed.result();
+        let racks = scenario.cluster.unknown(Fact::Rack).map(|what| judge::cannot_tell(Fact::Rack, &what));
+        notes.extend(racks.iter().map(|finding| finding.message.clone()));
+        let mut findings: Vec<Finding> = losses.iter().filter_map(Loss::finding).chain(racks).collect();
+        findings.extend(unharmed.findings.iter().cloned());
         let narrowed = if scope.is_all() { "" } else { "Only the brokers and racks named were tried. " };
-        let heading = Heading::new(&unharmed, narrowed.to_owned() + &verdict(&losses, &without_loss), notes);
+        let verdict = format!("{} {narrowed}{}", judge::verdict(&findings), verdict(&losses, &without_loss));
+        let heading = Heading::new(&unharmed, Safety::of(&findings), verdict, notes);
         let most = |count: fn(&Damage) -> usize| worst(all(), count).filter(|loss| count(&loss.damage) > 0);
         Ok(Self {
             heading,
@@ -143,6 +151,17 @@ impl Scope {
 impl Loss {
     pub fn is_rack(&self) -> bool {
         matches!(self.target, Target::Rack(_))
+    }
+
+    /// What the judge is told of it. Few clusters are built to lose a whole rack, so that is a warning.
+    fn finding(&self) -> Option<Finding> {
+        let (code, severity, gist) = match (self.damage.harms().is_empty(), self.is_rack()) {
+            (false, false) => (Code::PartitionsOffline, Severity::Error, "the loss of a broker does harm"),
+            (false, true) => (Code::RackLost, Severity::Warning, "the loss of a rack does harm"),
+            _ if self.damage.delays().is_empty() => return None,
+            _ => (Code::WaitingForBroker, Severity::Warning, "a loss can hold the change up"),
+        };
+        Some(Finding::new(code, severity, sentence(gist)).with_gist(gist))
     }
 }
 
@@ -201,15 +220,16 @@ fn lose(
     before: &Watch,
     (target, brokers): &(Target, Vec<BrokerIndex>),
     at: Time,
+    without_loss: Outcome,
     progress: &dyn Progress,
 ) -> Option<Loss> {
-    let damage = before.clone().finish_with(&crash(brokers, at));
+    let damage = before.clone().finish_with(&crash(brokers, at), brokers, without_loss);
     progress.run_ended();
     Some(Loss { target: target.clone(), at, damage: damage?, brokers: brokers.clone() })
 }
 
 fn verdict(losses: &[Loss], without_loss: &Damage) -> String {
-    let sentence = |(racks, kind): (bool, &str)| {
+    let of_worst = |(racks, kind): (bool, &str)| {
         let of_kind: Vec<&Loss> = losses.iter().filter(|loss| loss.is_rack() == racks).collect();
         let worst = of_kind.first()?;
         let harm = match (worst.damage.harms(), worst.damage.delays()) {
@@ -225,7 +245,15 @@ fn verdict(losses: &[Loss], without_loss: &Damage) -> String {
     };
     let already = Some(without_loss.harms()).filter(|harms| !harms.is_empty());
     let already = already.map(|harms| format!("Even with no loss, {}.", crate::units::listed(harms)));
-    [(false, "broker"), (true, "rack")].into_iter().filter_map(sentence).chain(already).collect::<Vec<_>>().join(" ")
+    let waits = losses.iter().any(|loss| loss.damage.waits_for_return);
+    let waits = waits.then(|| "The steps wait, as they should, until a lost broker is back in sync.".to_owned());
+    [(false, "broker"), (true, "rack")]
+        .into_iter()
+        .filter_map(of_worst)
+        .chain(already)
+        .chain(waits)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn notes(scenario: &Scenario, moments: &[Time], trials: usize, without_loss: &Damage) -> Vec<String> {

@@ -11,7 +11,7 @@ use serde_json::Value;
 pub(crate) use variable::{Seeds, Variable};
 
 use super::{Heading, Metric, Metrics, Progress, check_size};
-use crate::analysis::{Run, RunResult};
+use crate::analysis::{Run, RunResult, Safety};
 use crate::finding::{Code, Severity};
 use crate::input::{InputError, Source};
 use crate::scenario::{Outcome, Scenario};
@@ -45,6 +45,7 @@ pub(crate) struct Sample {
     pub seed: u64,
     pub outcome: Outcome,
     pub complete: bool,
+    pub safety: Safety,
     /// Whether the scenario's `expect` checks hold.
     pub passed: bool,
     /// The kinds of its findings that are errors.
@@ -124,7 +125,12 @@ impl Sweep {
             .map(|case| Case::new(template.values(case), samples.by_ref().take(seeds.len()).collect()))
             .collect();
         let variables: Vec<String> = variables.iter().map(|variable| variable.key.clone()).collect();
-        Ok(Self { heading: Heading::new(&typical, verdict(&variables, &cases), notes(&cases)), variables, cases })
+        let safety = cases.iter().flat_map(|case| &case.runs).map(|run| run.safety).fold(Safety::Safe, Safety::min);
+        Ok(Self {
+            heading: Heading::new(&typical, safety, verdict(&variables, &cases), notes(&cases)),
+            variables,
+            cases,
+        })
     }
 
     pub fn seeds(&self) -> usize {
@@ -171,6 +177,7 @@ impl Sample {
             seed: scenario.seed,
             outcome: result.outcome,
             complete: run.is_complete(),
+            safety: result.safety,
             passed: result.passed(),
             errors,
             metrics: Metrics::of(&run, &result, &[]),
@@ -203,6 +210,9 @@ fn verdict(variables: &[String], cases: &[Case]) -> String {
         count => format!(" {harm} in {}.", counted(count, "run")),
     };
     verdict
+        + &harm("Not safe", |run| run.safety == Safety::NotSafe)
+        + &harm("Cannot tell", |run| run.safety == Safety::CannotTell)
+        + &harm("Risky", |run| run.safety == Safety::Risky)
         + &harm("Acknowledged data is lost", |run| run.metrics[Metric::Lost] > 0.0)
         + &harm("Partitions go offline", |run| run.metrics[Metric::Offline] > 0.0)
         + &harm("Partitions fall under min ISR", |run| run.metrics[Metric::UnderMinIsr] > run.metrics[Metric::Offline])

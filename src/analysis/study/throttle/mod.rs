@@ -13,6 +13,8 @@ pub(crate) use trial::{Bound, Trial};
 pub(crate) use verdict::exactly;
 
 use super::{Heading, Progress};
+use crate::analysis::Safety;
+use crate::finding::{Code, Severity};
 use crate::input::Problem;
 use crate::scenario::{Action, Scenario};
 use crate::units::{Rate, Time};
@@ -91,7 +93,7 @@ impl ThrottleSearch {
     pub fn of(scenario: &Scenario, demands: Demands, progress: &dyn Progress) -> Result<Self, Problem> {
         check_moves(scenario)?;
         progress.expect(USUAL_RUNS);
-        let bench = Bench::new(scenario, demands, progress);
+        let mut bench = Bench::new(scenario, demands, progress);
         let (unthrottled, typical) = bench.unthrottled()?;
         let ends_by = |limit| lowest(&bench, limit);
         let ((converging, for_deadline), safe) = rayon::join(
@@ -106,15 +108,20 @@ impl ThrottleSearch {
                 .map(|(edge, by)| verdict::lowest(edge, by, &typical)),
             highest_safe: verdict::highest(safe, demands.headroom),
         };
-        let (verdict, notes) = (verdict::overall(&answers, &unthrottled, demands), verdict::notes(scenario));
+        let (findings, verdict) = verdict::overall(&answers, &unthrottled, demands, &scenario.cluster);
+        let mut notes = verdict::notes(scenario);
+        notes.extend(
+            findings.iter().filter(|finding| finding.severity != Severity::Info).map(|one| one.message.clone()),
+        );
+        let can_tell = findings.iter().chain(&unthrottled.findings).all(|finding| finding.code != Code::MissingInput);
         Ok(Self {
-            heading: Heading::new(&typical, verdict, notes),
+            heading: Heading::new(&typical, Safety::of(&findings), verdict, notes),
             deadline: demands.deadline,
             headroom: demands.headroom,
             lowest_converging: answers.lowest_converging.rate(),
             lowest_for_deadline: answers.lowest_for_deadline.as_ref().and_then(Answer::rate),
             highest_safe: answers.highest_safe.rate(),
-            unthrottled_safe: unthrottled.safe,
+            unthrottled_safe: unthrottled.safe && can_tell,
             answers,
             unthrottled,
             curve,
@@ -154,29 +161,46 @@ fn check_moves(scenario: &Scenario) -> Result<(), Problem> {
     Err(Problem::new("no step moves replicas", remedy).under("steps"))
 }
 
+/// From `from` down by halves, and then the lowest rate.
+fn descent(from: f64) -> impl Iterator<Item = f64> {
+    let halves = std::iter::successors(Some(from), |rate| Some(rate / 2.0)).take(HALVINGS);
+    halves.map(|rate| rounded(rate, DIGITS)).filter(|&rate| rate > LOWEST).chain([LOWEST])
+}
+
+/// A disk can fill because the copies to it are too fast, or those from it too slow.
 fn lowest(bench: &Bench, limit: Time) -> Edge {
-    let qualifies = |trial: &Trial| trial.end.is_some_and(|end| end <= limit);
+    let qualifies = |trial: &Trial| trial.end.is_some_and(|end| end <= limit) && trial.harm.is_none();
     let run = |rate| bench.run(rate, limit);
-    let top = run(bench.top_rate());
-    if !qualifies(&top) {
-        return Edge { inside: None, outside: Some(top) };
-    }
+    let mut trials = descent(bench.top_rate()).map(run).peekable();
+    let top = trials.peek().cloned();
+    let Some(fastest) = trials.find(|trial| trial.harm.is_none()).filter(qualifies) else {
+        return Edge { inside: None, outside: top };
+    };
     match run(LOWEST) {
         bottom if qualifies(&bottom) => Edge { inside: Some(bottom), outside: None },
-        bottom => bisect(top, bottom, run, qualifies),
+        bottom => bisect(fastest, bottom, run, qualifies),
     }
 }
 
 /// Comes from above, since under a daily curve a slow move may meet a peak that a fast one avoids.
 fn highest_safe(bench: &Bench) -> Edge {
+    let with_headroom = highest(bench, bench.top_rate(), |trial| trial.leaves_headroom);
+    match with_headroom.inside.as_ref().filter(|trial| !trial.safe).and_then(|trial| trial.rate) {
+        // A copy that never ends is given up before its harm shows.
+        Some(rate) => match highest(bench, rate.0, |trial| trial.safe && trial.end.is_some()) {
+            Edge { inside: None, .. } => Edge { inside: None, outside: with_headroom.inside },
+            found => found,
+        },
+        None => with_headroom,
+    }
+}
+
+fn highest(bench: &Bench, from: f64, qualifies: impl Fn(&Trial) -> bool) -> Edge {
     let run = |rate| bench.run(rate, CONVERGENCE);
-    let halves = std::iter::successors(Some(bench.top_rate()), |rate| Some(rate / 2.0))
-        .take(HALVINGS)
-        .map(|rate| rounded(rate, DIGITS));
     let mut outside = None;
-    for trial in halves.filter(|&rate| rate > LOWEST).chain([LOWEST]).map(run) {
-        match (trial.safe, outside) {
-            (true, Some(unsafe_trial)) => return bisect(trial, unsafe_trial, run, |trial| trial.safe),
+    for trial in descent(from).map(run) {
+        match (qualifies(&trial), outside) {
+            (true, Some(higher)) => return bisect(trial, higher, run, qualifies),
             (true, None) => return Edge { inside: Some(trial), outside: None },
             (false, _) => outside = Some(trial),
         }

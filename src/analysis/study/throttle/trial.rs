@@ -1,17 +1,18 @@
 //! One run at one throttle: when it ends, what set its speed, and how near it came to harm.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::{CONVERGENCE, DIGITS, Demands, rounded};
 use crate::analysis::study::{Progress, refusals};
-use crate::analysis::{Run, RunResult};
+use crate::analysis::{Run, RunResult, Safety};
 use crate::balance::policy;
 use crate::cluster::{BrokerId, Cluster};
 use crate::engine::record::Incident;
 use crate::engine::{Limit, Resource};
+use crate::finding::{Code, Finding, Severity};
 use crate::input::Problem;
 use crate::scenario::{Action, Outcome, Planner, Rebalance, Scenario, Start, Step, Throttle};
 use crate::units::{Rate, Time};
@@ -29,9 +30,18 @@ pub(crate) struct Trial {
     /// `None` if it does not end in the time that was simulated.
     #[serde(rename = "end_s")]
     pub end: Option<Time>,
-    /// Whether it leaves the headroom, and starves no in-sync replica.
+    /// Whether it leaves the headroom, starves no in-sync replica, and has no `harm`.
     pub safe: bool,
-    /// The highest use of any network or disk at any time, as a part of its capacity.
+    /// The judge's word on the whole run.
+    pub safety: Safety,
+    /// An error in the run, other than not ending, that another rate or another plan could avoid.
+    pub harm: Option<String>,
+    #[serde(skip)]
+    pub leaves_headroom: bool,
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+    /// The highest use of any network or disk at any time, as a part of its capacity. Copies that
+    /// the throttle does not cover, such as a restarted broker's, are left out.
     pub peak_utilisation: f64,
     /// Whose that was.
     pub busiest: Bound,
@@ -70,6 +80,8 @@ impl std::fmt::Display for Bound {
 pub(super) struct Bench<'a> {
     scenario: Scenario,
     demands: Demands,
+    /// The errors that the other steps bring about, with no moves as with the fastest.
+    unavoidable: BTreeSet<Code>,
     progress: &'a dyn Progress,
 }
 
@@ -77,7 +89,7 @@ impl<'a> Bench<'a> {
     pub fn new(scenario: &Scenario, demands: Demands, progress: &'a dyn Progress) -> Self {
         let mut scenario = Scenario { until: None, ..scenario.clone() };
         plan_once(&mut scenario);
-        Self { scenario, demands, progress }
+        Self { scenario, demands, unavoidable: BTreeSet::new(), progress }
     }
 
     /// A rate at which the throttle holds nothing back. One yields a little less than its rate.
@@ -93,14 +105,26 @@ impl<'a> Bench<'a> {
     }
 
     /// It is an error if a step that moves replicas is refused, since then any rate would do.
-    pub fn unthrottled(&self) -> Result<(Trial, RunResult), Problem> {
+    pub fn unthrottled(&mut self) -> Result<(Trial, RunResult), Problem> {
         let variant = self.variant(None, CONVERGENCE.max(self.demands.deadline.unwrap_or_default()));
         let run = Run::of(&variant, None);
         if let Some((step, problem)) = self.refused_move(&run) {
             let cause = format!("this step is refused, so there is nothing to throttle: {}", problem.cause);
             return Err(Problem::new(cause, &problem.remedy).under(format!("steps/{step}")));
         }
-        Ok((self.judge(&run, None), run.result()))
+        let (result, mut idle) = (run.result(), variant.clone());
+        let errors = |findings: &[Finding]| findings.iter().filter(is_harm).map(|finding| finding.code).collect();
+        let mut unavoidable: BTreeSet<Code> = errors(&result.findings);
+        unavoidable.retain(|code| !matches!(code, Code::DiskFull | Code::DiskWillFill));
+        if !unavoidable.is_empty() {
+            for step in &mut idle.steps {
+                if step.action.execution_mut().is_some() {
+                    step.action = Action::NOTHING;
+                }
+            }
+            self.unavoidable = &unavoidable & &errors(&Run::of(&idle, None).findings());
+        }
+        Ok((self.judge(&run, None), result))
     }
 
     fn refused_move<'r>(&self, run: &'r Run) -> Option<(usize, &'r Problem)> {
@@ -124,12 +148,18 @@ impl<'a> Bench<'a> {
     fn judge(&self, run: &Run, rate: Option<Rate>) -> Trial {
         let (record, bound) = (run.simulation.record(), |limit| Bound::new(run.cluster(), limit));
         let (peak_utilisation, busiest) = busiest(run);
-        let starved_by = record.first_starved.or(record.first_held_back).map(|(_, binding)| bound(binding.limit));
+        let (starved_by, findings) = (record.first_short_by_moves.map(bound), run.findings());
+        let harm = findings.iter().filter(is_harm).find(|finding| !self.unavoidable.contains(&finding.code));
+        let leaves_headroom = starved_by.is_none() && peak_utilisation <= 1.0 - self.demands.headroom / 100.0 + 1e-9;
         self.progress.run_ended();
         Trial {
             rate,
             end: (run.outcome == Outcome::Settled && self.refused_move(run).is_none()).then(|| run.end()),
-            safe: starved_by.is_none() && peak_utilisation <= 1.0 - self.demands.headroom / 100.0 + 1e-9,
+            safe: leaves_headroom && harm.is_none(),
+            safety: Safety::of(&findings),
+            harm: harm.and_then(Finding::gist).map(String::from),
+            leaves_headroom,
+            findings,
             peak_utilisation,
             busiest: bound(busiest),
             starved_by,
@@ -140,6 +170,10 @@ impl<'a> Bench<'a> {
             }),
         }
     }
+}
+
+fn is_harm(finding: &&Finding) -> bool {
+    finding.severity == Severity::Error && !finding.is_stall()
 }
 
 /// Where the throttle cannot change what a policy is shown, puts its plan in its place.
@@ -160,13 +194,9 @@ fn plan_once(scenario: &mut Scenario) -> Option<()> {
 
 /// The network or disk that came nearest to full. Of several as near, the first.
 fn busiest(run: &Run) -> (f64, Limit) {
-    let cluster = run.cluster();
     let mut busiest = (0.0, Limit { resource: Resource::NetworkIn, broker: 0 });
-    for (broker, record) in cluster.broker_indexes().zip(&run.simulation.record().brokers) {
-        let (network, disk) = (Some(cluster.broker(broker).network()), cluster.broker(broker).disk_throughput);
-        let capacities = [(Resource::NetworkIn, network), (Resource::NetworkOut, network), (Resource::Disk, disk)];
-        for ((resource, capacity), peak) in capacities.into_iter().zip(record.peak_rates) {
-            let used = capacity.map_or(0.0, |capacity| peak / capacity.0);
+    for (broker, record) in (0..).zip(&run.simulation.record().brokers) {
+        for (resource, used) in Resource::PHYSICAL.into_iter().zip(record.peak_shares_with_moves) {
             if used > busiest.0 {
                 busiest = (used, Limit { resource, broker });
             }

@@ -1,7 +1,11 @@
 //! What the searches found, in sentences.
 
 use super::{Answer, Answers, CONVERGENCE, Demands, Edge, Trial};
-use crate::analysis::RunResult;
+use crate::analysis::findings::sentence;
+use crate::analysis::{RunResult, judge};
+use crate::cluster::Cluster;
+use crate::cluster::unknown::Fact;
+use crate::finding::{Code, Finding, Severity};
 use crate::scenario::{Action, Outcome, Scenario, Throttle};
 use crate::units::{Rate, Time};
 
@@ -15,6 +19,10 @@ pub(crate) fn exactly(rate: Rate) -> String {
 pub(super) fn lowest(edge: Edge, limit: Time, unthrottled: &RunResult) -> Answer {
     let bound_by = edge.outside.as_ref().and_then(|trial| trial.slowest);
     let reason = match (&edge.inside, &edge.outside, bound_by) {
+        (Some(_), Some(Trial { harm: Some(harm), .. }), _) => format!("Any lower, and {harm}."),
+        (None, Some(Trial { harm: Some(harm), .. }), _) => {
+            format!("With no throttle {harm}, and no lower rate mends that in time.")
+        }
         (Some(_), None, _) => {
             "Any rate will do. However low it is, Kafka lets one fetch response through in each quota window.".into()
         }
@@ -30,22 +38,31 @@ pub(super) fn lowest(edge: Edge, limit: Time, unthrottled: &RunResult) -> Answer
 
 pub(super) fn highest(edge: Edge, headroom: f64) -> Answer {
     let bound_by = edge.outside.as_ref().map(|trial| trial.starved_by.unwrap_or(trial.busiest));
-    let harm = |trial: &Trial| match trial.starved_by {
-        Some(bound) => format!("in-sync replicas are starved on {bound}"),
-        None => format!("{} is more than {}% full", trial.busiest, 100.0 - headroom),
+    let harm = |trial: &Trial| match (trial.starved_by, &trial.harm) {
+        (_, Some(harm)) if trial.leaves_headroom => harm.clone(),
+        (Some(bound), _) => format!("in-sync replicas are starved on {bound}"),
+        (None, _) => format!("{} is more than {}% full", trial.busiest, 100.0 - headroom),
     };
     let reason = match (&edge.inside, &edge.outside) {
         (Some(_), Some(trial)) => format!("Any higher, and {}.", harm(trial)),
-        (None, Some(trial)) => format!(
-            "Even at the lowest rate {}. The cause is the steady load, or catching up that no throttle covers.",
-            harm(trial)
-        ),
-        (_, None) => "Every rate is safe. This is the highest that was tried, twice the fastest network.".into(),
+        (None, Some(trial)) if trial.leaves_headroom => {
+            format!("At the highest rate that leaves the headroom {}, and no lower one mends that.", harm(trial))
+        }
+        (None, Some(trial)) => format!("Even at the lowest rate {}. The cause is the steady load.", harm(trial)),
+        (_, None) => {
+            "Every rate leaves the headroom. This is the highest that was tried, twice the fastest network.".into()
+        }
     };
     Answer { run: edge.inside, bound_by, reason }
 }
 
-pub(super) fn overall(answers: &Answers, unthrottled: &Trial, demands: Demands) -> String {
+/// The findings that stand against the recommended rates, or against there being any; and the answer.
+pub(super) fn overall(
+    answers: &Answers,
+    unthrottled: &Trial,
+    demands: Demands,
+    cluster: &Cluster,
+) -> (Vec<Finding>, String) {
     let limit = demands.deadline.unwrap_or(CONVERGENCE);
     let floor = answers.lowest_for_deadline.as_ref().unwrap_or(&answers.lowest_converging);
     let ceiling = &answers.highest_safe;
@@ -53,38 +70,47 @@ pub(super) fn overall(answers: &Answers, unthrottled: &Trial, demands: Demands) 
         Some(end) => format!("takes {end}"),
         None => format!("does not end in {CONVERGENCE}"),
     };
-    let mut verdict = match (floor.rate(), ceiling.rate()) {
-        (None, _) => format!("No rate is fast enough to end in {limit}. {}", floor.reason),
+    let advice = match (floor.rate(), ceiling.rate()) {
+        (None, _) => Err((format!("no rate ends in {limit} without harm"), floor.reason.clone())),
         (Some(low), _) if unthrottled.safe => {
             let end = unthrottled.end.map(|end| format!(", and takes {end}")).unwrap_or_default();
-            format!("The move is safe unthrottled{end}. If you set a throttle, use at least {}.", exactly(low))
+            Ok(format!("The move needs no throttle{end}. If you set one, use at least {}.", exactly(low)))
         }
-        (Some(low), None) => {
-            format!("There is no safe rate, and it takes {} to end in {limit}. {}", exactly(low), ceiling.reason)
+        (Some(low), None) => Err((
+            "there is no safe rate".into(),
+            format!("It takes {} to end in {limit}. {}", exactly(low), ceiling.reason),
+        )),
+        (Some(low), Some(high)) if low > high => {
+            let (low, high, takes) = (exactly(low), exactly(high), takes(ceiling));
+            let why = format!("It takes {low} to end in {limit}, and the highest safe one, {high}, {takes}.");
+            Err(("no rate is both safe and fast enough".into(), why))
         }
-        (Some(low), Some(high)) if low > high => format!(
-            "No rate is both safe and fast enough: it takes {} to end in {limit}, and the highest safe one, {}, {}.",
-            exactly(low),
-            exactly(high),
-            takes(ceiling)
-        ),
-        (Some(low), Some(high)) => format!(
-            "Use a throttle from {}, which {}, to {}, which {}.",
-            exactly(low),
-            takes(floor),
-            exactly(high),
-            takes(ceiling)
-        ),
+        (Some(low), Some(high)) => {
+            let (low, high) = (exactly(low), exactly(high));
+            Ok(format!("Use a throttle from {low}, which {}, to {high}, which {}.", takes(floor), takes(ceiling)))
+        }
     };
-    for trial in [floor, ceiling].iter().filter_map(|answer| answer.run.as_ref()) {
-        if let Some((rate, broker)) = trial.rate.zip(trial.disk_fills_on) {
-            verdict += &format!(" Beware: at {}, broker {broker}'s disk fills up.", exactly(rate));
+    let (mut findings, advice) = match advice {
+        Ok(advice) => {
+            let recommended = [ceiling, floor].into_iter().filter_map(|answer| answer.run.as_ref());
+            (
+                recommended.min_by_key(|trial| trial.safety).map(|trial| trial.findings.clone()).unwrap_or_default(),
+                advice,
+            )
         }
-    }
+        Err((gist, why)) => {
+            let harm = unthrottled.findings.iter().filter(|finding| finding.severity == Severity::Error).take(1);
+            let none = Finding::new(Code::CapacityTooLow, Severity::Error, sentence(&gist)).with_gist(gist);
+            (harm.cloned().chain([none]).collect(), why)
+        }
+    };
+    // Headroom is what clients leave, so it depends on every consumer.
+    findings.extend(cluster.unknown(Fact::ConsumerGroups).map(|what| judge::cannot_tell(Fact::ConsumerGroups, &what)));
+    let mut verdict = format!("{} {advice}", judge::verdict(&findings));
     if [floor, ceiling].iter().filter_map(|answer| answer.bound_by).any(|bound| bound.assumed) {
         verdict += " This rests on an assumed network of 10 Gbit/s.";
     }
-    verdict
+    (findings, verdict)
 }
 
 /// What the search did not take from the scenario.
@@ -103,10 +129,6 @@ pub(super) fn notes(scenario: &Scenario) -> Vec<String> {
         (
             scenario.until.is_some(),
             "The scenario's `until` is ignored: each rate is given 30 days, or until the deadline.",
-        ),
-        (
-            any(|action| matches!(action, Action::Slow(_))),
-            "Headroom is measured against each broker's full capacity, also while a `slow` step lowers it.",
         ),
     ];
     notes.into_iter().filter(|&(applies, _)| applies).map(|(_, note)| note.into()).collect()
