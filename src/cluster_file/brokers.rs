@@ -65,7 +65,12 @@ impl BrokerEntry {
         let mut config = defaults.config.clone();
         config.overlay(&self.config);
         let (rack, dirs) = (self.rack.as_ref().or(defaults.rack.as_ref()), self.log_dirs.as_ref());
-        let is_left_out = |&fact: &Fact| if fact == Fact::Rack { rack.is_none() } else { dirs.is_none() };
+        let log_dirs = log_dirs(dirs.or(defaults.log_dirs.as_ref()), self.disk, defaults.disk)?;
+        let is_left_out = |&fact: &Fact| match fact {
+            Fact::Rack => rack.is_none(),
+            Fact::Disk => log_dirs.iter().any(|dir| dir.capacity.is_none()),
+            _ => dirs.is_none(),
+        };
         let broker = Broker {
             id,
             rack: rack.cloned(),
@@ -74,16 +79,16 @@ impl BrokerEntry {
             disk_throughput: self.disk_throughput.or(defaults.disk_throughput),
             rtt: self.rtt.or(defaults.rtt).unwrap_or_default(),
             recovery_rate: self.recovery_rate.or(defaults.recovery_rate),
-            log_dirs: log_dirs(dirs.or(defaults.log_dirs.as_ref()), self.disk, defaults.disk)?,
             config,
             unknown: self.unknown.iter().chain(&defaults.unknown).copied().filter(is_left_out).collect(),
+            log_dirs,
         };
         cluster.brokers.insert(at, broker);
         Ok(())
     }
 
     fn check(&self) -> Result<(), Problem> {
-        check_unknown(&self.unknown, &[Fact::Rack, Fact::LogDirs], "a broker")?;
+        check_unknown(&self.unknown, &[Fact::Rack, Fact::LogDirs, Fact::Disk], "a broker")?;
         let zero = |key: &str| {
             Err(Problem::new("a capacity of zero can carry nothing", "give the real capacity, or leave the key out")
                 .under(key))

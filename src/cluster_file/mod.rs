@@ -71,7 +71,7 @@ pub(crate) struct BrokerEntry {
     pub recovery_rate: Option<Rate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_dirs: Option<Vec<LogDirEntry>>,
-    /// `rack` and `log_dirs`, if no source showed them. A value that is given prevails.
+    /// `rack`, `log_dirs` and `disk`, if no source showed them. A value that is given prevails.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<Fact>,
     #[serde(default, skip_serializing_if = "is_default")]

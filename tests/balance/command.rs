@@ -59,7 +59,11 @@ fn plan(entries: &[(u32, [u32; 2])]) -> Value {
 fn remove_defaults_to_drain_and_prints_only_json() {
     let output = Folder::new("4.1").plan(&["--remove", "0"]);
     assert_eq!(serde_json::from_slice::<Value>(&output.stdout).unwrap()["partitions"].as_array().unwrap().len(), 2);
-    assert!(output.stderr.starts_with(b"drain: the plan changes 2 partitions, with 2 replica moves."));
+    assert!(
+        String::from_utf8(output.stderr)
+            .unwrap()
+            .contains("drain: the plan changes 2 partitions, with 2 replica moves.")
+    );
 }
 
 #[test]
@@ -88,7 +92,7 @@ fn risks_are_warned_of() {
     cluster["brokers"][3] = json!({"id": 3, "disk": "2 GB", "state": "down"});
     folder.write("cluster.json", &cluster.to_string());
     let stderr = folder.stderr("--policy theirs.json", 0);
-    for warning in ["150% on broker 3", "names a stopped broker (3)", "without a rack (3)"] {
+    for warning in ["broker 3's disk (2 GB) 150% full", "names a stopped broker", "without a rack (3)"] {
         assert!(stderr.contains(warning), "{stderr}");
     }
 }

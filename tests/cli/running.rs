@@ -8,9 +8,9 @@ use crate::{CLUSTER, Folder, PLAN, SCENARIO};
 fn the_summary_answers_first_and_says_what_was_assumed() {
     let text = Folder::new().run("run scenario.json").text();
     // From 10 s, 1.01 GB at the 45.7 MB/s that the throttle yields, less the 1 MB/s being written.
-    assert!(text.starts_with("Finished after 32.6s."), "{text}");
+    assert!(text.starts_with("Safe, as simulated: ") && text.contains("after 32.6s."), "{text}");
     let places = ["Findings", "Totals", "Leader skew", "Brokers", "Assumed"].map(|heading| text.find(heading).unwrap());
-    assert!(places.is_sorted() && text.contains("10 Gbit/s"), "{text}");
+    assert!(places.is_sorted() && text.contains("Disk space is unlimited"), "{text}");
 }
 
 #[test]
@@ -43,7 +43,13 @@ fn failed_checks_give_status_1_and_a_stall_does_not() {
     with(r#""expect": {"max_end_s": "1m"}"#).run("run scenario.json").text();
     with(r#""expect": {"max_end_s": "30s"}"#).run("run scenario.json").fails(1, &["max_end_s"]);
     let slow = SCENARIO.replace("50 MB/s", "1 MB/s");
-    assert!(Folder::new().with("slow.json", &slow).run("run slow.json").text().starts_with("Never finishes"));
+    assert!(
+        Folder::new()
+            .with("slow.json", &slow)
+            .run("run slow.json")
+            .text()
+            .starts_with("Not safe: a copy does not gain on its writes. Never finishes")
+    );
     let expecting = slow.replacen('{', r#"{"expect": {},"#, 1);
     Folder::new().with("slow.json", expecting).run("run slow.json").fails(1, &["stalled"]);
 }

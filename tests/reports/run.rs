@@ -18,7 +18,7 @@ fn column(scratch: &Scratch, file: &str, name: &str) -> Vec<f64> {
 fn the_page_answers_first_and_has_every_chart() {
     let page = Scratch::report(&eventful(6, 4), "run").read("out/report.html");
     let in_order = [
-        "Not safe",
+        "Risky",
         "Limited by",
         "Why, and what to change",
         "What set the speed",

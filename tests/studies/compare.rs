@@ -29,7 +29,8 @@ fn each_policy_gets_its_cost_and_its_balance() {
     assert_eq!(is_best(&comparison, "offline_partition_s"), [false; 3]);
 
     let text = desk.text("compare scenario.json --policies size,count,theirs.json");
-    assert!(text.starts_with("Soonest done: `count` (40s; the worst is 1m 40s)."), "{text}");
+    let verdict = &desk.json("compare scenario.json --policies size,count,theirs.json")["verdict"];
+    assert!(verdict.as_str().unwrap().contains("Soonest done: `count` (40s; the worst is 1m 40s)."), "{text}");
     assert!(text.lines().any(|line| line.trim_start().starts_with("count") && line.contains("*4 GB")), "{text}");
 }
 

@@ -24,7 +24,7 @@ fn a_failover_is_no_damage_and_a_last_replica_is() {
     assert_eq!((&risk["trials"], &risk["moments_s"]), (&json!(6), &json!([0.0])));
     assert!(
         desk.text("risk scenario.json")
-            .starts_with("The worst broker to lose is broker 4, at 0s: 1 partition is offline.")
+            .starts_with("Not safe: the loss of a broker does harm. The worst broker to lose is broker 4, at 0s")
     );
     assert_eq!(desk.json("risk scenario.json --brokers 2 --racks b")["trials"], 2);
 }

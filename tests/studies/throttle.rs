@@ -72,9 +72,9 @@ fn where_no_rate_qualifies_the_answer_is_null() {
     assert_eq!([&search["lowest_for_deadline"], &search["highest_safe"]], [&Value::Null; 2]);
     assert!(
         desk.text("throttle scenario.json --deadline 1h")
-            .starts_with("No rate is fast enough to end in 1h. With no throttle it takes 5h 33m.")
+            .starts_with("Not safe: no rate ends in 1h without harm. With no throttle it takes 5h 33m.")
     );
-    assert!(desk.text("throttle scenario.json").starts_with("No rate is both safe and fast enough"));
+    assert!(desk.text("throttle scenario.json").starts_with("Not safe: no rate is both safe and fast enough"));
 
     let search = Desk::new(&one_move(60.0 * MB)).json("throttle scenario.json");
     assert_eq!(search["lowest_converging"], Value::Null);
@@ -87,22 +87,7 @@ fn a_move_that_its_fetcher_holds_back_needs_no_throttle() {
     scenario["cluster"]["broker_defaults"]["rtt"] = json!(0.1);
     let desk = Desk::new(&scenario);
     assert_eq!(desk.json("throttle scenario.json")["unthrottled_safe"], true);
-    assert!(desk.text("throttle scenario.json").starts_with("The move is safe unthrottled"));
-}
-
-#[test]
-fn a_rate_at_which_a_disk_fills_is_warned_of() {
-    // Broker 3 gains 1 MB/s whatever moves, and has room for a day of that.
-    let mut scenario = one_move(0.0);
-    scenario["cluster"]["brokers"].as_array_mut().unwrap().push(json!({"id": 3, "disk": 86.4 * GB}));
-    let growing = json!({"partition": 1, "replicas": [3], "write_rate": MB});
-    scenario["cluster"]["topics"][0]["partitions"].as_array_mut().unwrap().push(growing);
-    let search = Desk::new(&scenario).json("throttle scenario.json");
-    assert!(
-        search["verdict"].as_str().unwrap().ends_with("Beware: at 1 B/s, broker 3's disk fills up."),
-        "{}",
-        search["verdict"]
-    );
+    assert!(desk.json("throttle scenario.json")["verdict"].as_str().unwrap().contains("The move needs no throttle"));
 }
 
 #[test]

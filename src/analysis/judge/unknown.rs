@@ -32,7 +32,8 @@ pub(crate) fn cannot_tell(fact: Fact, what: &str) -> Finding {
         Fact::ConsumerGroups => "They count as none, so the leaders' networks are really fuller",
     };
     let message = format!("The cluster file does not know {what}. {effect}. To tell, {}", fact.remedy());
-    Finding::new(Code::MissingInput, Severity::Warning, sentence(&message)).with_gist(format!("nothing shows {what}"))
+    Finding::new(Code::MissingInput, Severity::Warning, sentence(&message))
+        .with_gist(format!("the cluster file lacks {what}"))
 }
 
 impl Transition<'_> {
