@@ -118,6 +118,16 @@ pub enum Code {
     SettingIgnored,
     /// A move barely outruns the writes, so its duration is uncertain.
     NarrowMargin,
+    /// A broker needs more of a network or disk than it has, with no broker lost.
+    OverCapacity,
+    /// A loss that is to be survived overloads a broker, or takes partitions offline or under min ISR.
+    LossNotSurvived,
+    /// A broker uses more than the target allows, within the horizon.
+    TargetMissed,
+    /// A network or disk runs out later, and no horizon says for how long it must last.
+    LimitAhead,
+    /// Logs hold more than their stated write rates explain.
+    RatesUnderstated,
 }
 
 impl Finding {

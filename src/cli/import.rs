@@ -22,7 +22,7 @@ Also read: kcat -L [-J], kafka-cluster list-endpoints and kafka-reassign-partiti
 Write rates come from a CSV with the columns topic and write_rate, or a Prometheus instant query.
 
 Examples:
-  brokersim import describe.txt log-dirs.txt rates.csv -o cluster.json
+  brokersim import describe.txt log-dirs.txt brokers.txt rates.csv --consumer-groups 2 -o cluster.json
   brokersim import describe.txt log-dirs.txt brokers.txt --kafka 3.9 --disk 4TB -o cluster.json")]
 pub(super) struct Arguments {
     /// Saved output and write rates, in any order; each is recognised by its content. `-` is standard input
@@ -53,7 +53,7 @@ pub(super) struct Supplied {
     /// Each broker's disk reads and writes together, such as "500 MB/s" [default: unlimited]
     #[arg(long, value_name = "RATE")]
     disk_throughput: Option<Rate>,
-    /// How many consumer groups read each topic [default: 0]
+    /// How many consumer groups read each topic [default: unknown]
     #[arg(long, value_name = "COUNT")]
     consumer_groups: Option<u32>,
 }

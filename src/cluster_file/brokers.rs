@@ -64,7 +64,8 @@ impl BrokerEntry {
         }
         let mut config = defaults.config.clone();
         config.overlay(&self.config);
-        let (rack, dirs) = (self.rack.as_ref().or(defaults.rack.as_ref()), self.log_dirs.as_ref());
+        let (rack, dirs) =
+            (self.rack.as_ref().or(defaults.rack.as_ref()), self.log_dirs.as_ref().or(defaults.log_dirs.as_ref()));
         let is_left_out = |&fact: &Fact| if fact == Fact::Rack { rack.is_none() } else { dirs.is_none() };
         let broker = Broker {
             id,
@@ -74,7 +75,7 @@ impl BrokerEntry {
             disk_throughput: self.disk_throughput.or(defaults.disk_throughput),
             rtt: self.rtt.or(defaults.rtt).unwrap_or_default(),
             recovery_rate: self.recovery_rate.or(defaults.recovery_rate),
-            log_dirs: log_dirs(dirs.or(defaults.log_dirs.as_ref()), self.disk, defaults.disk)?,
+            log_dirs: log_dirs(dirs, self.disk, defaults.disk)?,
             config,
             unknown: self.unknown.iter().chain(&defaults.unknown).copied().filter(is_left_out).collect(),
         };

@@ -30,8 +30,16 @@ impl Display for Bytes {
 impl Rate {
     /// The least rate from this one up that is shown exactly, for advice that must be enough.
     pub(crate) fn rounded_up(self) -> Self {
-        let step = libm::exp10(libm::log10(self.0.max(1.0)).floor() - 2.0);
-        Self((self.0 / step - 1e-6).ceil() * step)
+        Self((self.0 / self.last_digit() - 1e-6).ceil() * self.last_digit())
+    }
+
+    /// The same from this one down, for advice that must not be too much.
+    pub(crate) fn rounded_down(self) -> Self {
+        Self((self.0 / self.last_digit() + 1e-6).floor() * self.last_digit())
+    }
+
+    fn last_digit(self) -> f64 {
+        libm::exp10(libm::log10(self.0.max(1.0)).floor() - 2.0)
     }
 }
 

@@ -86,6 +86,10 @@ impl Sub for Time {
     }
 }
 
+/// A [`Time`] as it is read where a planner may mean months: a horizon, a retention, a period of growth.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Period(pub Time);
+
 /// A reading of the 24-hour clock, written `"22:30"`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct TimeOfDay(pub Time);
@@ -151,7 +155,7 @@ macro_rules! deserialize_quantity {
     )*};
 }
 
-deserialize_quantity!(Time, TimeOfDay, Bytes, Rate);
+deserialize_quantity!(Time, Period, TimeOfDay, Bytes, Rate);
 
 impl Serialize for Time {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

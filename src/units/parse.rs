@@ -2,10 +2,12 @@
 
 use std::str::FromStr;
 
-use super::{Bytes, Quantity, Rate, Time, TimeOfDay};
+use super::{Bytes, Period, Quantity, Rate, Time, TimeOfDay};
 
 const MAX_BYTES: f64 = 1e18;
 const MAX_RATE: f64 = 1e13;
+const HOUR: f64 = 3600.0;
+const MONTH: f64 = 30.0 * 24.0 * HOUR;
 const MAX_SECONDS: f64 = 100.0 * 365.25 * 86_400.0;
 
 /// Why a size, rate or time could not be read. Shown as two lines: the cause, then the remedy.
@@ -76,6 +78,26 @@ fn unit_size<Q: Quantity>(text: &str, unit: &str, per: &str) -> Result<f64, Quan
     }
 }
 
+/// The seconds in one `unit`. `may_be_months` says that an `m` has two readings here.
+fn unit_seconds<Q: Quantity>(text: &str, unit: &str, may_be_months: bool) -> Result<f64, QuantityError> {
+    Ok(match unit.to_ascii_lowercase().as_str() {
+        "m" if may_be_months || unit == "M" => {
+            return refuse(format!("`{text}` could mean minutes or months"), "write min for minutes or mo for months");
+        }
+        "ms" => 0.001,
+        "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
+        "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
+        "h" | "hr" | "hrs" | "hour" | "hours" => HOUR,
+        "d" | "day" | "days" => 24.0 * HOUR,
+        "w" | "wk" | "week" | "weeks" => 7.0 * 24.0 * HOUR,
+        "mo" | "mos" | "month" | "months" => MONTH,
+        "y" | "yr" | "yrs" | "year" | "years" => 365.0 * 24.0 * HOUR,
+        _ => {
+            return refuse(format!("`{text}` has a missing or unknown unit of time"), format!("write {}", Q::EXPECTED));
+        }
+    })
+}
+
 impl Quantity for Bytes {
     const EXPECTED: &'static str = "a size, as a number of bytes or like \"1.5 GiB\"";
 
@@ -114,8 +136,10 @@ impl FromStr for Rate {
             "bps" | "kbps" | "Kbps" | "Mbps" | "Gbps" | "Tbps" => {
                 unit_size::<Self>(text, &unit.replace("ps", "it"), "/s")?
             }
-            _ => match ["/s", "/sec", "/second", "ps"].iter().find_map(|per| unit.strip_suffix(per)) {
-                Some(amount) => unit_size::<Self>(text, amount, "/s")?,
+            _ => match unit.split_once('/').or_else(|| Some((unit.strip_suffix("ps")?, "s"))) {
+                Some((amount, per)) => {
+                    unit_size::<Self>(text, amount, &format!("/{per}"))? / unit_seconds::<Self>(text, per, true)?
+                }
                 None => {
                     unit_size::<Self>(text, &unit, "/s")?;
                     return refuse(format!("`{text}` is a size, not a rate"), format!("write \"{}/s\"", text.trim()));
@@ -138,39 +162,47 @@ impl FromStr for Time {
     type Err = QuantityError;
 
     fn from_str(text: &str) -> Result<Self, QuantityError> {
-        let (mut number, mut rest) = leading_number::<Self>(text.trim())?;
-        if rest.is_empty() {
-            return Self::from_number(number);
+        sum_of_parts(text, false)
+    }
+}
+
+/// An `m` is minutes after hours or days, and in doubt after years. `may_be_months` is for one that comes first.
+fn sum_of_parts(text: &str, mut may_be_months: bool) -> Result<Time, QuantityError> {
+    let (mut number, mut rest) = leading_number::<Time>(text.trim())?;
+    if rest.is_empty() {
+        return Time::from_number(number);
+    }
+    let mut total = Time::ZERO;
+    loop {
+        let (unit, tail) = rest.split_at(rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len()));
+        let seconds = unit_seconds::<Time>(text, unit, may_be_months)?;
+        total = total + Time::from_number(number * seconds)?;
+        if tail.is_empty() {
+            return Time::from_number(total.seconds());
         }
-        let mut total = Self::ZERO;
-        loop {
-            let (unit, tail) = rest.split_at(rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len()));
-            let seconds = match unit.to_ascii_lowercase().as_str() {
-                "m" if unit == "M" => {
-                    return refuse(
-                        format!("`{text}` could mean minutes or months"),
-                        "write m for minutes, or give the days",
-                    );
-                }
-                "ms" => 0.001,
-                "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
-                "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
-                "h" | "hr" | "hrs" | "hour" | "hours" => 3600.0,
-                "d" | "day" | "days" => 86_400.0,
-                "w" | "week" | "weeks" => 7.0 * 86_400.0,
-                "y" | "year" | "years" => 365.0 * 86_400.0,
-                _ => {
-                    return refuse(
-                        format!("`{text}` has a missing or unknown unit of time"),
-                        format!("write {}", Self::EXPECTED),
-                    );
-                }
-            };
-            total = total + Self::from_number(number * seconds)?;
-            if tail.is_empty() {
-                return Self::from_number(total.seconds());
-            }
-            (number, rest) = leading_number::<Self>(tail.trim_start())?;
+        may_be_months = seconds > MONTH;
+        (number, rest) = leading_number::<Time>(tail.trim_start())?;
+    }
+}
+
+impl Quantity for Period {
+    const EXPECTED: &'static str = "a time, as a number of seconds or like \"30d\", \"6mo\" or \"1y\"";
+
+    fn from_number(number: f64) -> Result<Self, QuantityError> {
+        Time::from_number(number).map(Self)
+    }
+}
+
+impl FromStr for Period {
+    type Err = QuantityError;
+
+    fn from_str(text: &str) -> Result<Self, QuantityError> {
+        match text.trim().parse::<f64>() {
+            Ok(number) if number > 0.0 && number < HOUR => refuse(
+                format!("`{text}` could mean seconds, days or months"),
+                format!("write {number}s, {number}d or {number}mo"),
+            ),
+            _ => sum_of_parts(text, true).map(Self),
         }
     }
 }
@@ -222,6 +254,8 @@ mod tests {
             ("8 MBps", 8e6),
             ("1 MiB / s", 1_048_576.0),
             ("0.5", 0.5),
+            ("8.64TB/d", 1e8),
+            ("60 MB/min", 1e6),
         ] {
             assert_eq!(text.parse::<Rate>().unwrap(), Rate(rate), "{text}");
         }
@@ -237,6 +271,8 @@ mod tests {
             ("1.5h", 5400.0),
             ("250ms", 0.25),
             ("12", 12.0),
+            ("12m", 720.0),
+            ("12mo", 31_104_000.0),
         ] {
             assert_eq!(text.parse::<Time>().unwrap().seconds(), seconds, "{text}");
         }
@@ -251,12 +287,17 @@ mod tests {
             assert!(text.parse::<Rate>().unwrap_err().cause.contains("bytes (MB/s) or bits (Mbit/s)"), "{text}");
         }
         assert!("5M".parse::<Time>().unwrap_err().cause.contains("minutes or months"));
+        assert!("1y6m".parse::<Time>().unwrap_err().cause.contains("minutes or months"));
+        assert!("5GB/m".parse::<Rate>().unwrap_err().cause.contains("minutes or months"));
+        assert!("12m".parse::<Period>().unwrap_err().cause.contains("minutes or months"));
+        assert!("12".parse::<Period>().unwrap_err().cause.contains("seconds, days or months"));
+        assert_eq!("1h30m".parse::<Period>().unwrap().0.seconds(), 5400.0);
         assert!("1,500 MB".parse::<Bytes>().unwrap_err().cause.contains("thousands"));
     }
 
     #[test]
     fn nonsense_is_refused() {
-        for text in ["", "-1", "NaN", "inf", "1e400", "5 é", "1 000", "1h30", "3 MB/h", "1.2.3"] {
+        for text in ["", "-1", "NaN", "inf", "1e400", "5 é", "1 000", "1h30", "3 MB/x", "1.2.3"] {
             assert!(text.parse::<Bytes>().is_err(), "{text}");
             assert!(text.parse::<Rate>().is_err(), "{text}");
             assert!(text.parse::<Time>().is_err(), "{text}");

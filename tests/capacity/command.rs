@@ -19,6 +19,9 @@ fn bad_flags_are_refused_with_the_cause() {
         ("--growth 5%", "does not say in what time"),
         ("--growth 0.05/30d", "not a percentage"),
         ("--growth 5%/1m", "at least 1d"),
+        ("--growth 5%/m", "minutes or months"),
+        ("--horizon 12m", "minutes or months"),
+        ("--horizon 12", "seconds, days or months"),
         ("--disk 0", "too small"),
         ("--network 10Gb", "could mean bytes"),
         ("--price $5", "bare amount"),
@@ -34,6 +37,8 @@ fn bad_flags_are_refused_with_the_cause() {
     }
     assert_refused(&json!({"brokers": {"count": 3}}), "--survive rack", "no broker has a rack");
     assert_refused(&json!({"cluster": three_brokers(), "steps": []}), "", "this is a scenario");
+    assert_refused(&json!({"brokers": {"count": 3}, "load": {"growth": {"percent": 5, "per": "1m"}}}), "", "or months");
+    assert_refused(&Value::Null, "--write-rate 1MB/s --retention 3m", "minutes or months");
     assert_refused(&Value::Null, "--write-rate 1MB/s --min-isr 4", "cannot give a min ISR");
     assert_refused(&Value::Null, "--write-rate 1GB/s --disk 1GB", "over 5,000 brokers");
 }

@@ -61,7 +61,7 @@ fn a_log_kept_for_ever_fills_the_disk_and_a_bounded_one_never_does() {
     assert_near(&space(&for_ever)["full"]["after_s"], 900.0 * GB / MB);
     assert!(
         text(&one_log(json!({"retention.ms": -1})), "--survive none --network 1GB/s --disk-throughput 1GB/s")
-            .starts_with("Meets the targets today. The ")
+            .starts_with("Risky: within the targets only for now. The disk space runs out in 10 days.")
     );
     for config in [json!({"retention.bytes": 500_000_000_000_u64}), json!({"cleanup.policy": "compact"})] {
         let bounded = plan(&one_log(config), "--growth 10%/30d");

@@ -1,9 +1,11 @@
 //! The `capacity` command, against figures derived by hand.
 
 mod command;
+mod disks;
 mod limits;
 mod sizing;
 mod times;
+mod unknown;
 mod usage;
 
 use std::process::Output;

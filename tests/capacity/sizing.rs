@@ -9,19 +9,20 @@ fn idle(count: u32) -> Value {
     json!({
         "broker_defaults": {"network": 100.0 * MB, "disk": 1000.0 * GB},
         "brokers": {"count": count},
-        "topics": [{"name": "t", "partition_count": 60, "replication_factor": 3, "size": 1200.0 * GB}],
+        "topics": [{"name": "t", "partition_count": 60, "replication_factor": 3, "size": 1200.0 * GB, "write_rate": 0}],
     })
 }
 
 #[test]
 fn a_full_cluster_grows_and_the_new_broker_copies_its_share() {
-    // 3.6 TB over 800 GB is 4.5 brokers. The fifth takes in 720 GB at 100 MB/s.
+    // 3.6 TB over 800 GB is 4.5 brokers. The fifth takes in 720 GB, throttled to 80% of its network.
     let plan = plan(&idle(4), "");
     let sizing = &plan["sizing"][0];
     assert_eq!((&sizing["brokers"], &sizing["tightest"]), (&json!(5), &json!("disk_space")));
     assert_near(&sizing["migration"]["copied_bytes"], 720.0 * GB);
-    assert_within(&sizing["migration"]["duration_s"], 7200.0, 0.001);
-    assert_eq!(plan["answer"], "misses_targets");
+    assert_near(&sizing["migration"]["throttle"], 80.0 * MB);
+    assert_within(&sizing["migration"]["duration_s"], 9000.0 * (1.0 + 0.625 / 11.5), 0.01);
+    assert_eq!([&plan["answer"], &sizing["migration"]["safety"]], ["misses_targets", "safe"]);
 
     // A throttle yields a little less than its rate. Four fetchers share it, so its pause is 5/8 of a back-off.
     let throttled = crate::plan(&idle(4), "--throttle 50MB/s");
@@ -76,8 +77,9 @@ fn moves_too_many_to_simulate_are_estimated_and_said_to_be() {
     let flags = "--disk 75GB --broker-type new,disk=75GB,network=1GB/s --downtime 0";
     let migration = &plan(&cluster, flags)["sizing"][1]["migration"];
     assert_eq!(migration["estimated"], true);
-    // Each old broker leads 40 partitions of 0.5 GB, and sends three copies at 100 MB/s.
-    assert_near(&migration["duration_s"], 600.0);
+    // Each old broker leads 40 partitions of 0.5 GB, and sends three copies at 80 MB/s.
+    assert_near(&migration["duration_s"], 750.0);
+    assert_eq!(migration["safety"], "cannot_tell");
 }
 
 #[test]
@@ -92,6 +94,35 @@ fn cross_rack_traffic_counts_followers_producers_and_consumers() {
     let cost = &plan(&three_brokers(), "--cross-rack-price 0.02 --fetch-from-follower")["monthly_cost"];
     assert_near(&cost["cross_rack_client_bytes"], 2.0 / 3.0 * month);
     assert!(cost["total"].is_null());
+}
+
+#[test]
+fn every_cost_is_for_the_traffic_at_the_horizon() {
+    let plan = plan(&three_brokers(), "--growth 50%/y --horizon 1y --price 100 --cross-rack-price 0.02");
+    for cost in [&plan["monthly_cost"], &plan["sizing"][0]["monthly_cost"]] {
+        assert_near(&cost["at_s"], 365.0 * DAY);
+        assert_near(&cost["cross_rack_replication_bytes"], 2.0 * 21.0 * MB * 30.0 * DAY);
+    }
+}
+
+/// [`idle`] on four brokers, but written at 20 MB/s, which its retention keeps at that size.
+fn busy() -> Value {
+    let mut cluster = idle(4);
+    cluster["topics"][0]["write_rate"] = json!(20.0 * MB);
+    cluster["topics"][0]["config"] = json!({"retention.ms": 60_000_000});
+    cluster
+}
+
+#[test]
+fn the_throttle_leaves_room_for_the_traffic_and_a_stall_is_not_advised() {
+    // Every broker takes in 15 MB/s and sends 10, so the senders have 70 MB/s under the target.
+    let sized = plan(&busy(), "");
+    assert_within(&sized["sizing"][0]["migration"]["throttle"], 70.0 * MB, 0.1);
+    assert!(sized["verdict"].as_str().unwrap().contains("Rebalancing onto 5 brokers takes"));
+
+    let stalled = plan(&busy(), "--throttle 5MB/s");
+    assert_eq!(stalled["sizing"][0]["migration"]["safety"], "not_safe");
+    assert!(stalled["verdict"].as_str().unwrap().contains("No safe way to 5 brokers"));
 }
 
 #[test]

@@ -107,7 +107,7 @@ fn what_is_not_stated_is_unknown_and_never_ok() {
         let plan = plan(&cluster, "");
         assert_eq!((&plan["answer"], &plan["sizing"]), (&json!("unknown"), &json!([])));
         let shown = text(&cluster, "");
-        assert!(shown.starts_with("Partly unknown.") && !shown.contains(" ok"), "{shown}");
+        assert!(shown.starts_with("Cannot tell.") && !shown.contains(" ok"), "{shown}");
         assert!(shown.contains("CPU, memory, request rate and latency are not modelled"));
     }
 }

@@ -4,6 +4,7 @@ mod forms;
 mod merging;
 mod rates;
 mod saved;
+mod unknown;
 
 use std::fs;
 use std::path::{Path, PathBuf};

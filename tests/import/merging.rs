@@ -21,7 +21,7 @@ fn a_real_cluster_imports_with_racks_from_either_tool() {
     assert_eq!(racks, ["a", "b", "c", "a", "b"]);
     assert_eq!(run.partition("orders", 8)["size"], 26_346_452);
     run.says("5 brokers, 1 topic and 24 partitions").says("NO WRITE RATES").says("too short").says("Next:");
-    assert_eq!(run.stderr.matches("warning").count(), 1);
+    assert_eq!(run.stderr.matches("warning").count(), 2, "rates and consumers");
     assert_eq!(import_with(&["endpoints", "describe", "log-dirs"].map(recorded), &[]).stdout, run.stdout);
 }
 
@@ -88,9 +88,9 @@ fn settings_are_read_in_the_older_layouts() {
     assert_eq!(cluster["config"], json!({"min.insync.replicas": 2}));
     assert_eq!(cluster["topics"][0]["config"], json!({"cleanup.policy": "compact,delete", "retention.ms": 5}));
     let brokers = json!([
-        {"id": 1},
-        {"id": 2, "config": {"leader.replication.throttled.rate": 10}},
-        {"id": 3, "config": {"num.replica.fetchers": 2}}
+        {"id": 1, "unknown": ["rack"]},
+        {"id": 2, "unknown": ["rack"], "config": {"leader.replication.throttled.rate": 10}},
+        {"id": 3, "unknown": ["rack"], "config": {"num.replica.fetchers": 2}}
     ]);
     assert_eq!(cluster["brokers"], brokers);
 }

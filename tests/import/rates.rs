@@ -1,5 +1,7 @@
 //! Write rates, from tables and from Prometheus.
 
+use serde_json::json;
+
 use super::*;
 
 fn with_rates(rates: &str) -> Run {
@@ -67,5 +69,73 @@ fn a_prometheus_result_that_is_not_a_rate_is_refused() {
         ("\"instance\":\"k2\"", "\"__name__\":\"bytesin_total\"", "is not a rate"),
     ] {
         with_rates(&degraded("prometheus.json").replace(from, to)).refused(cause);
+    }
+}
+
+/// Imports a Prometheus result for `audit`. Each series is its labels, as `a=1,b=2`, and its value.
+fn with_series(series: &[(&str, f64)]) -> Run {
+    let one = |&(labels, value): &(&str, f64)| {
+        let labels = labels.split(',').filter_map(|pair| pair.split_once('=')).chain([("topic", "audit")]);
+        json!({"metric": Value::from_iter(labels), "value": [0, value.to_string()]})
+    };
+    let result = Vec::from_iter(series.iter().map(one));
+    with_rates(&json!({"status": "success", "data": {"resultType": "vector", "result": result}}).to_string())
+}
+
+#[test]
+fn series_are_added_over_brokers_and_kept_apart_by_partition() {
+    let rates = |series| {
+        let run = with_series(series);
+        [0, 1].map(|number| run.partition("audit", number)["write_rate"].as_f64().unwrap())
+    };
+    assert_eq!(rates(&[("partition=0", 4e6), ("partition=1", 1e6)]), [4e6, 1e6]);
+    assert_eq!(rates(&[("partition=0,pod=a", 4e6), ("partition=0,pod=b", 0.0), ("partition=1", 1e6)]), [4e6, 1e6]);
+    let gauge = "__name__=kafka_server_BrokerTopicMetrics_OneMinuteRate,name=BytesInPerSec,job=kafka";
+    let (one, other) = (format!("{gauge},instance=k1,zone=a"), format!("{gauge},instance=k2,zone=b"));
+    assert_eq!(rates(&[(&one, 7e6), (&other, 3e6)]), [7e6, 3e6]);
+}
+
+#[test]
+fn series_that_may_not_add_up_are_refused_by_their_label() {
+    for (one, other, cause) in [
+        ("name=BytesInPerSec", "name=BytesOutPerSec", "the label `name` is BytesOutPerSec"),
+        ("attribute=OneMinuteRate,pod=a", "attribute=MeanRate,pod=b", "label `attribute`"),
+        ("flow=a", "flow=b", "label `flow`"),
+        ("instance=k1,prometheus_replica=0", "instance=k1,prometheus_replica=1", "label `prometheus_replica`"),
+        ("instance=k1:1,job=jmx", "instance=k1:2,job=pods", "label `job`"),
+        ("instance=k1,cluster=prod", "instance=k2,cluster=test", "label `cluster`"),
+        ("instance=k1", "instance=k1", "listed twice"),
+        ("partition=0,pod=a", "partition=0,pod=b", "each replica may report the same bytes"),
+        ("partition=0", "", "both as a whole and by partition"),
+    ] {
+        with_series(&[(one, 5e6), (other, 15e6)]).refused(cause);
+    }
+}
+
+#[test]
+fn another_quantity_is_never_read_as_bytes_in() {
+    for (labels, cause) in [
+        ("__name__=kafka_log_log_size,partition=0", "gives a size"),
+        ("name=MessagesInPerSec", "a count of something else"),
+        ("name=ReplicationBytesInPerSec", "between brokers"),
+        ("direction=out", "bytes read"),
+        ("__name__=topic:bytes_in_mb:rate5m", "another unit"),
+        ("__name__=kafka_server_BrokerTopicMetrics_Count,name=BytesInPerSec", "is not a rate"),
+        ("__name__=confluent_kafka_server_received_bytes", "not known to be a rate"),
+        ("__name__=kafka_consumergroup_lag", "not known to measure the bytes written"),
+    ] {
+        with_series(&[(labels, 5e6)]).refused(cause);
+    }
+    with_series(&[("", 4e11)]).refused("a counter without rate()");
+    let large = degraded("log-dirs.txt").replace("700", "7000000000");
+    import(&[&degraded("describe.txt"), &large, "topic,write_rate\naudit,5e9\n"]).refused("within two seconds");
+    for (table, cause) in [
+        ("topic,metric,write_rate\naudit,BytesOutPerSec,5\n", "bytes read"),
+        ("topic,write_rate (msg/s)\naudit,5\n", "unknown unit"),
+        ("topic,write_rate,rate_unit\naudit,5,MB/s\n", "column of units"),
+        ("Write rates in MB/s\ntopic,write_rate\naudit,5\n", "this note says MB/s"),
+        ("topic,write_rate\naudit,5\n# messages per second\n", "this note says messages per second"),
+    ] {
+        with_rates(table).refused(cause);
     }
 }

@@ -20,7 +20,7 @@ fn a_healthy_cluster_is_read_whole() {
     };
     let expected = json!({
         "version": 1, "kafka": "4.1", "controller": "kraft", "config": {"log.retention.hours": 48},
-        "brokers": [broker(1), broker(2), {"id": 3, "rack": "r3", "state": "down"}],
+        "brokers": [broker(1), broker(2), {"id": 3, "rack": "r3", "state": "down", "unknown": ["log_dirs"]}],
         "topics": [{
             "name": "orders", "config": {"leader.replication.throttled.replicas": "0:1"}, "consumer_groups": 2,
             "partitions": [
@@ -61,7 +61,21 @@ fn a_silent_broker_leaves_a_partial_snapshot() {
         ["log sizes from broker 2: no answer within", "NO SIZE for 1 partition (orders-1)", "broker 2 at 127.0.0.1:"];
     let cluster = run.ends(0, &missing).never_shows("kafka-log-dirs").cluster();
     assert_eq!(cluster["topics"][0]["partitions"][0]["size"], 9000);
-    assert_eq!(cluster["brokers"][1].get("state"), None);
+    assert_eq!(
+        cluster["brokers"][1],
+        json!({"id": 2, "rack": "r2", "unknown": ["log_dirs"], "config": {"leader.replication.throttled.rate": 2000}})
+    );
+    assert_eq!(cluster["topics"][0]["unknown"], json!(["size", "write_rate"]));
+}
+
+#[test]
+fn consumers_are_unknown_unless_every_group_is_read() {
+    for request in [ApiKey::ListGroups, ApiKey::OffsetFetch] {
+        let address = start(Quirks { unanswered: Some((2, request)), ..Quirks::default() });
+        let topic =
+            &snapshot_with(&address, "", &["--timeout", "2s"]).ends(0, &["NO CONSUMERS"]).cluster()["topics"][0];
+        assert!(topic["consumer_groups"].is_null() && topic["unknown"].to_string().contains("consumer_groups"));
+    }
 }
 
 #[test]

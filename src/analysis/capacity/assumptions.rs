@@ -5,6 +5,7 @@ use super::layouts::{PARTITIONS_PER_BROKER, is_whole};
 use super::question::{Question, Workload};
 use super::resource::Resource;
 use super::survey::Survey;
+use crate::cluster::unknown::Fact;
 use crate::cluster::{Broker, BrokerIndex, Cluster, Presence};
 use crate::units::{Time, counted, listed};
 
@@ -72,15 +73,16 @@ fn of_brokers(survey: &Survey) -> impl Iterator<Item = String> {
 }
 
 fn of_load(survey: &Survey, question: &Question) -> impl Iterator<Item = String> {
-    let (cluster, outlook) = (survey.cluster(), &survey.outlook);
+    let (cluster, outlook) = (survey.cluster(), survey.outlook);
     let endless = cluster.topics.iter().zip(&survey.placement.topics).filter(|(topic, settings)| {
         settings.retention.is_for_ever() && topic.partitions.iter().any(|&at| cluster.partition(at).write_rate.0 > 0.0)
     });
     let endless = listed(endless.map(|(topic, _)| &topic.name));
     let sentences = [
-        (!survey.states_load(Resource::NetworkIn)).then(|| {
-            "No partition has a write rate, so traffic is unknown and times are too short (set `write_rate`).".into()
-        }),
+        survey
+            .gaps
+            .has(Fact::Rack)
+            .then(|| "Sizing ignores the racks that are unknown, so it may be too small.".into()),
         Some(match (question.peak_factor, outlook.peak) {
             (Some(peak), _) => {
                 format!("Losses and simulated times are at the peak, {peak} times the stated write rates.")
@@ -114,8 +116,6 @@ fn of_method(cluster: &Cluster, question: &Question) -> impl Iterator<Item = Str
              every move to have ended."
                 .into()
         }),
-        (cluster.brokers.iter().any(|broker| broker.log_dirs.len() > 1))
-            .then(|| "A broker's log directories count as one disk, though one of them may fill first.".into()),
         (cluster.brokers.iter().any(|broker| broker.rtt == Time::ZERO))
             .then(|| "Round trips take no time, so fetchers have no limit of their own (set `rtt` in a cluster file).".into()),
         (cluster.brokers.iter().any(|broker| broker.rack.is_some())).then(|| format!("Clients are spread evenly over the racks. {reads}")),

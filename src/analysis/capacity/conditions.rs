@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use super::placement::{Aftermath, Damage};
+use super::placement::{Aftermath, Damage, Held};
 use super::resource::{Amounts, PerResource, Reading, Resource, Status};
 use super::survey::{Survey, total};
+use crate::cluster::unknown::Fact;
 use crate::cluster::{BrokerId, PartitionIndex};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -38,6 +39,9 @@ pub(crate) struct BrokerUsage {
     /// The loss that raises its outgoing traffic most.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worst_loss: Option<String>,
+    /// The fullest of several, whose share is that of the disk space.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_dir: Option<String>,
     #[serde(flatten)]
     pub readings: PerResource<Reading>,
 }
@@ -48,6 +52,8 @@ pub(crate) struct Fullest {
     pub broker: BrokerId,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worst_loss: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_dir: Option<String>,
     /// Its status is the worst of any broker's.
     #[serde(flatten)]
     pub reading: Reading,
@@ -81,32 +87,30 @@ impl Condition {
 impl Survey<'_> {
     /// The conditions that are known, and in which some broker is left.
     pub fn conditions(&self) -> Vec<Usage> {
-        let steady = &self.placement.steady;
-        let whole = |condition, factor: f64, amounts: &[Amounts]| {
+        let (steady, held) = (&self.placement.steady, self.placement.held_now());
+        let whole = |condition, factor: f64, held: &[Held]| {
+            let mut amounts = steady.clone();
+            amounts.iter_mut().zip(held).for_each(|(amounts, held)| amounts[Resource::DiskSpace] = held.bytes);
             let carried = amounts.iter().enumerate().map(|(broker, amounts)| (broker, amounts.at_load(factor), None));
-            self.usage(condition, factor, carried.collect(), total(amounts), 0)
+            self.usage(condition, factor, carried.collect(), held, total(&amounts), 0)
         };
-        let mut retained = steady.clone();
-        for (amounts, space) in retained.iter_mut().zip(self.outlook.space_at_retention(&self.placement, 1.0)) {
-            amounts[Resource::DiskSpace] = space;
-        }
         let conditions = [
-            whole(Condition::Now, 1.0, steady),
-            whole(Condition::FullRetention, 1.0, &retained),
-            self.outlook.peak.and_then(|peak| whole(Condition::Peak, peak, steady)),
-            self.after(Condition::BrokerLost, &self.broker_losses),
-            self.rack_losses.as_ref().and_then(|losses| self.after(Condition::RackLost, losses)),
+            whole(Condition::Now, 1.0, &held),
+            whole(Condition::FullRetention, 1.0, &self.outlook.space_at_retention(&self.placement, 1.0)),
+            self.outlook.peak.and_then(|peak| whole(Condition::Peak, peak, &held)),
+            self.after(Condition::BrokerLost, &self.broker_losses, &held),
+            self.rack_losses.as_ref().and_then(|losses| self.after(Condition::RackLost, losses, &held)),
         ];
         conditions.into_iter().flatten().collect()
     }
 
-    fn after(&self, condition: Condition, aftermath: &Aftermath) -> Option<Usage> {
+    fn after(&self, condition: Condition, aftermath: &Aftermath, held: &[Held]) -> Option<Usage> {
         let factor = self.outlook.highest();
         let carried = aftermath.worst.iter().enumerate().filter_map(|(broker, worst)| {
             worst.map(|(amounts, loss)| (broker, amounts.at_load(factor), Some(aftermath.losses[loss].0.name.as_str())))
         });
         let lost = aftermath.losses.iter().map(|(loss, _)| loss.brokers.len()).max()?;
-        self.usage(condition, factor, carried.collect(), total(&self.placement.steady), lost)
+        self.usage(condition, factor, carried.collect(), held, total(&self.placement.steady), lost)
     }
 
     fn usage(
@@ -114,17 +118,21 @@ impl Survey<'_> {
         condition: Condition,
         factor: f64,
         carried: Vec<Carried>,
+        held: &[Held],
         total: Amounts,
         lost: usize,
     ) -> Option<Usage> {
-        let states_load = PerResource::from_fn(|resource| self.states_load(resource));
+        let knows_loss = condition != Condition::RackLost || !self.gaps.has(Fact::Rack);
         let broker_usage = |(position, amounts, loss): Carried| BrokerUsage {
             id: self.cluster().brokers[position].id,
             rack: self.cluster().brokers[position].rack.clone(),
             worst_loss: loss.map(String::from),
+            log_dir: self.dir_path(position, held[position].fullest_dir.map(|(dir, _)| dir)),
             readings: PerResource::from_fn(|resource| {
                 let allowance = resource.allowance(self.targets.utilisation);
-                self.supply[position][resource].read(amounts[resource].max(0.0), allowance, states_load[resource])
+                let dir = held[position].fullest_dir.filter(|_| resource == Resource::DiskSpace);
+                let (used, is_known) = (amounts[resource].max(0.0), knows_loss && self.knows_load(resource));
+                self.supply[position][resource].read(used, dir.map(|(_, share)| share), allowance, is_known)
             }),
         };
         let brokers: Vec<BrokerUsage> = carried.into_iter().map(broker_usage).collect();
@@ -164,6 +172,7 @@ fn fullest(brokers: &[BrokerUsage], resource: Resource, even_load: f64) -> Fulle
     Fullest {
         broker: broker.id,
         worst_loss: broker.worst_loss.clone().filter(|_| resource == Resource::NetworkOut),
+        log_dir: broker.log_dir.clone().filter(|_| resource == Resource::DiskSpace),
         reading: Reading { status, ..broker.readings[resource] },
         even_load,
     }

@@ -1,18 +1,23 @@
-//! What a cluster costs in a month of 30 days, at today's mean load.
+//! What a cluster costs in a month of 30 days, at the mean load of the horizon, for which it is sized.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use super::question::Question;
+use super::resource::Resource;
 use super::survey::Survey;
+use crate::cluster::unknown::Fact;
 use crate::units::{Bytes, Time};
 
 const MONTH: Time = Time::DAY.times(30);
 
-/// Money is in whatever currency the prices were. A part whose price is not given is `None`.
+/// Money is in whatever currency the prices were. A part whose price or traffic is unknown is `None`.
 #[derive(Clone, Serialize)]
 pub(crate) struct Cost {
+    /// The date of the traffic.
+    #[serde(rename = "at_s")]
+    pub at: Time,
     pub cross_rack_replication_bytes: Bytes,
     /// Producers and consumers, taken to be spread evenly over the racks.
     pub cross_rack_client_bytes: Bytes,
@@ -24,12 +29,16 @@ pub(crate) struct Cost {
 
 impl Survey<'_> {
     pub fn cost(&self, broker_price: Option<f64>, question: &Question) -> Cost {
+        let load = self.outlook.mean * self.outlook.grown(self.targets.horizon);
         let [replication, clients] =
-            self.cross_rack_rates(question.fetch_from_follower).map(|rate| rate * self.outlook.mean * MONTH.seconds());
+            self.cross_rack_rates(question.fetch_from_follower).map(|rate| rate * load * MONTH.seconds());
         let in_cents = |money: f64| (money * 100.0).round() / 100.0;
         let brokers = broker_price.map(|price| in_cents(price * self.supply.len() as f64));
-        let cross_rack = question.cross_rack_price.map(|price| in_cents(price * (replication + clients) / 1e9));
+        let is_known = self.knows_load(Resource::NetworkOut) && !self.gaps.has(Fact::Rack);
+        let cross_rack =
+            question.cross_rack_price.filter(|_| is_known).map(|price| in_cents(price * (replication + clients) / 1e9));
         Cost {
+            at: self.targets.horizon,
             cross_rack_replication_bytes: Bytes::nearest(replication),
             cross_rack_client_bytes: Bytes::nearest(clients),
             brokers,

@@ -2,16 +2,14 @@
 
 use serde::Serialize;
 
+use super::outlook::Outlook;
 use super::question::Question;
 use super::resource::{Amounts, Resource};
 use super::survey::{Survey, total};
-use crate::analysis::Run;
-
+use crate::analysis::{Run, Safety};
 use crate::cluster::load::Load;
-
 use crate::cluster::{BrokerId, BrokerIndex, Cluster};
 use crate::finding::{Code, Finding, Severity};
-
 use crate::scenario::{Action, Gate, Outcome, RollingRestart, Scenario, Start, Step};
 use crate::units::{Bytes, Time, TimeOfDay};
 
@@ -47,7 +45,7 @@ pub(crate) struct Timed {
     pub copied_bytes: Bytes,
     /// The kind of limit that set the speed for longest.
     pub limited_by: Option<crate::engine::Resource>,
-    /// The run's errors, and its warnings of overload.
+    /// The run's errors and warnings. A restart has only the warnings of overload.
     pub findings: Vec<Finding>,
     /// Settings of the cluster that the simulation does not use.
     #[serde(skip)]
@@ -57,6 +55,14 @@ pub(crate) struct Timed {
 impl Survey<'_> {
     pub fn durations(&self, question: &Question) -> Durations {
         let (steady, downtime) = (&self.placement.steady, question.downtime);
+        let timed = |actions| {
+            let (mut timed, _) = simulate(self.cluster().clone(), actions, question);
+            timed.findings.retain(|finding| {
+                finding.severity == Severity::Error
+                    || matches!(finding.code, Code::ProducersHeldBack | Code::FollowersStarved | Code::TimeLimit)
+            });
+            timed
+        };
         let restart_of = |resource: Resource, wipe: bool| {
             let busiest = (0..steady.len()).rev().max_by(|&a, &b| steady[a][resource].total_cmp(&steady[b][resource]));
             let brokers = vec![busiest.unwrap_or(0) as BrokerIndex];
@@ -64,14 +70,14 @@ impl Survey<'_> {
             let start = Action::Start { brokers: brokers.clone(), wipe, startup: downtime };
             let actions = vec![Action::Stop(brokers), start, Action::WaitInSync];
             let even_load = self.even_restart(downtime, wipe);
-            Timed { broker, even_load, ..simulate(self.cluster().clone(), actions, question) }
+            Timed { broker, even_load, ..timed(actions) }
         };
         let (restart, rebuild) = (restart_of(Resource::NetworkIn, false), restart_of(Resource::DiskSpace, true));
         let roll =
             RollingRestart { brokers: None, downtime, gate: Gate::InSync, by_rack: false, demote: false, elect: None };
         let rolling_restart = Timed {
             even_load: restart.even_load.map(|one| one.times(steady.len() as u64)),
-            ..simulate(self.cluster().clone(), vec![Action::RollingRestart(roll)], question)
+            ..timed(vec![Action::RollingRestart(roll)])
         };
         Durations { downtime, restart, rebuild, rolling_restart }
     }
@@ -88,10 +94,25 @@ impl Survey<'_> {
     }
 }
 
+/// Writes at `peak` times the stated rates, for longer than any real peak lasts. Retention is cut to
+/// match, so that logs hold no more than they would.
+fn hold_at_peak(cluster: &mut Cluster, peak: f64, outlook: &Outlook) {
+    cluster.partitions.iter_mut().for_each(|partition| partition.write_rate.0 *= peak);
+    for at in 0..cluster.topics.len() {
+        let settings = cluster.topic_settings(&cluster.topics[at]);
+        if let Some(kept) = settings.retention.time {
+            let millis = 1000.0 * kept.seconds() * (outlook.factor_on(&settings.retention) / peak).min(1.0);
+            let key = if settings.tiered { "local.retention.ms" } else { "retention.ms" };
+            cluster.topics[at].config.set(key, millis.ceil());
+        }
+    }
+}
+
 /// Starts at the daily curve's peak, or with a peak factor stays at that load. Nothing grows.
-pub(super) fn simulate(mut cluster: Cluster, actions: Vec<Action>, question: &Question) -> Timed {
+pub(super) fn simulate(mut cluster: Cluster, actions: Vec<Action>, question: &Question) -> (Timed, Safety) {
     if let Some(peak) = question.peak_factor {
-        cluster.partitions.iter_mut().for_each(|partition| partition.write_rate.0 *= peak);
+        let outlook = Outlook::new(&cluster.load, question);
+        hold_at_peak(&mut cluster, peak, &outlook);
     }
     let daily = cluster.load.daily.take().filter(|_| question.peak_factor.is_none());
     cluster.load = Load { daily, growth: None };
@@ -106,18 +127,15 @@ pub(super) fn simulate(mut cluster: Cluster, actions: Vec<Action>, question: &Qu
     };
     let run = Run::of(&scenario, None);
     let result = run.result();
-    let matters = |finding: &&Finding| {
-        finding.severity == Severity::Error
-            || matches!(finding.code, Code::ProducersHeldBack | Code::FollowersStarved | Code::TimeLimit)
-    };
+    let matters = |finding: &&Finding| finding.severity != Severity::Info;
     let ignored = result.findings.iter().filter(|finding| finding.code == Code::SettingIgnored);
-    Timed {
+    let timed = Timed {
         duration: result.steps.last().and_then(|step| step.end).filter(|_| result.outcome == Outcome::Settled),
-
         copied_bytes: Bytes(result.totals.reassignment_bytes.0.saturating_add(result.totals.catch_up_bytes.0)),
         limited_by: run.series().main_limit().map(|limit| limit.span.resource),
         findings: result.findings.iter().filter(matters).cloned().collect(),
         ignored: ignored.map(|finding| finding.message.clone()).collect(),
         ..Timed::default()
-    }
+    };
+    (timed, result.safety)
 }

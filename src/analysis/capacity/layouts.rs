@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::question::{BrokerType, Workload};
 use crate::balance::{self, Request};
 use crate::cluster::config::Config;
-use crate::cluster::plan::Plan;
-use crate::cluster::{Broker, BrokerId, Cluster, PartitionState, Presence};
+use crate::cluster::plan::{Move, Plan};
+use crate::cluster::unknown::{Fact, Unknown};
+use crate::cluster::{Broker, BrokerId, BrokerIndex, Brokers, Cluster, PartitionState, Presence};
 use crate::cluster_file::{BrokerCount, BrokerEntry, ClusterFile, FormatVersion, TopicEntry};
 use crate::input::{ListOr, Problem};
 use crate::random::DEFAULT_SEED;
@@ -87,21 +88,47 @@ fn with_more(cluster: &Cluster, mut racks: Racks, model: &Broker, count: usize) 
 fn rebalanced(start: Cluster, remove: Vec<BrokerId>) -> Result<Layout, Problem> {
     let request = Request { remove, seed: DEFAULT_SEED, ..Request::default() };
     let policy = balance::policy("balanced").expect("it is built in");
-    let plan = policy.plan(&start, &request).map_err(|refusal| Problem::new(refusal.cause(), refusal.remedy()))?;
     let mut cluster = start.clone();
+    // This plan is only counted with, so it may ignore racks that are unknown. Its simulation does not.
+    let but_rack = |all: Unknown| all.to_vec().into_iter().filter(|&fact| fact != Fact::Rack).collect();
+    cluster.brokers.iter_mut().for_each(|broker| broker.unknown = but_rack(broker.unknown));
+    let plan = policy.plan(&cluster, &request).map_err(|refusal| Problem::new(refusal.cause(), refusal.remedy()))?;
+    carry_out(&mut cluster, &plan)?;
     cluster.brokers.retain(|broker| !request.remove.contains(&broker.id));
-    let mut lists: Vec<Option<&[BrokerId]>> = vec![None; start.partitions.len()];
-    for entry in &plan.partitions {
-        lists[start.find_partition(&entry.topic, entry.partition)? as usize] = Some(&entry.replicas);
-    }
     // Brokers are named by position, and removing some has moved the others.
-    for (at, planned) in lists.into_iter().enumerate() {
-        let ids = planned.map_or_else(|| start.ids(&start.partitions[at].state.replicas), <[_]>::to_vec);
-        let replicas = ids.into_iter().map(|id| cluster.find_broker(id)).collect::<Result<_, _>>()?;
-        let partition = &mut cluster.partitions[at];
-        (partition.state, partition.log_dirs) = (PartitionState::created(replicas, |_| true), Vec::new());
+    let positions: Vec<_> = start.brokers.iter().map(|broker| cluster.find_broker(broker.id)).collect();
+    for partition in &mut cluster.partitions {
+        let moved = |&broker: &BrokerIndex| positions[usize::from(broker)].clone();
+        let replicas: Brokers = partition.state.replicas.iter().map(moved).collect::<Result<_, _>>()?;
+        partition.log_dirs.iter_mut().zip(&replicas).for_each(|((on, _), &broker)| *on = broker);
+        partition.state = PartitionState::created(replicas, |_| true);
     }
     Ok(Layout { cluster, way: Some(Way { start, plan, remove: request.remove }) })
+}
+
+/// Gives each partition its planned replicas, and a directory for each in their order. A replica is
+/// where the plan says, else where it was, else where Kafka puts it when all moves start at once.
+fn carry_out(cluster: &mut Cluster, plan: &Plan) -> Result<(), Problem> {
+    let mut logs: Vec<Vec<u32>> = cluster.brokers.iter().map(|broker| vec![0; broker.log_dirs.len()]).collect();
+    let dirs = cluster.replica_dirs();
+    for (partition, dirs) in cluster.partitions.iter_mut().zip(dirs) {
+        partition.log_dirs = partition.state.replicas.iter().copied().zip(dirs).collect();
+        partition.log_dirs.iter().for_each(|&(broker, dir)| logs[usize::from(broker)][usize::from(dir)] += 1);
+    }
+    for entry in &plan.partitions {
+        let Move { partition, target, log_dirs: named } = cluster.resolve_move(entry)?;
+        let partition = &mut cluster.partitions[partition as usize];
+        let place = |&broker: &BrokerIndex| {
+            let known = named.iter().chain(&partition.log_dirs).find(|&&(on, _)| on == broker).map(|&(_, dir)| dir);
+            let logs = &mut logs[usize::from(broker)];
+            let dir = known.unwrap_or_else(|| cluster.brokers[usize::from(broker)].next_log_dir(logs));
+            logs[usize::from(dir)] += u32::from(!partition.state.replicas.contains(&broker));
+            (broker, dir)
+        };
+        partition.log_dirs = target.iter().map(place).collect();
+        partition.state.replicas = target;
+    }
+    Ok(())
 }
 
 /// One topic with its retention full, placed as Kafka places a new topic and then balanced.

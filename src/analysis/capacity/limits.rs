@@ -19,6 +19,8 @@ const FORECAST_INTERVALS: u64 = 48;
 pub(crate) struct Limit {
     pub resource: Resource,
     pub capacity_is_assumed: bool,
+    /// If so, it is reached no later than this says.
+    pub load_is_unknown: bool,
     /// When it is full, with no broker lost.
     pub full: Reach,
     /// When it is over the target, after the loss that is to be survived.
@@ -50,14 +52,11 @@ pub(crate) struct Forecast {
 impl Survey<'_> {
     /// Those that have a capacity and that traffic uses, the one that takes least traffic first.
     pub fn limits(&self) -> Vec<Limit> {
-        if !self.states_load(Resource::NetworkIn) {
-            return Vec::new();
-        }
         let through_losses = self.through_losses();
         let traffic = Resource::ALL.into_iter().filter(|resource| resource.is_traffic());
         let mut limits: Vec<Limit> = traffic
             .filter_map(|resource| self.traffic_limit(resource, &through_losses))
-            .chain(self.space_limit())
+            .chain(self.uses(Resource::NetworkIn).then(|| self.space_limit()).flatten())
             .collect();
         let factor = |limit: &Limit| limit.full.factor.unwrap_or(f64::INFINITY);
         limits.sort_by(|a, b| factor(a).total_cmp(&factor(b)));
@@ -76,6 +75,7 @@ impl Survey<'_> {
         Some(Limit {
             resource,
             capacity_is_assumed: self.supply[broker][resource].is_assumed,
+            load_is_unknown: !self.knows_load(resource),
             full,
             target: reach(through_losses, self.targets.utilisation)?.1,
             even_load_factor: self.total_capacity(resource).map(|all| all / (total(steady)[resource] * load)),
@@ -93,10 +93,15 @@ impl Survey<'_> {
 
     fn space_limit(&self) -> Option<Limit> {
         let retained = |factor| self.outlook.space_at_retention(&self.placement, factor);
-        let even = |all: f64| first_where(1e-3, MOST_FACTOR, 4.0, |factor| retained(factor).iter().sum::<f64>() >= all);
+        let even = |all: f64| {
+            first_where(1e-3, MOST_FACTOR, 4.0, |factor| {
+                retained(factor).iter().map(|held| held.bytes).sum::<f64>() >= all
+            })
+        };
         Some(Limit {
             resource: Resource::DiskSpace,
             capacity_is_assumed: false,
+            load_is_unknown: !self.knows_load(Resource::DiskSpace),
             full: self.space_reach(1.0)?,
             target: self.space_reach(self.targets.utilisation)?,
             even_load_factor: self.total_capacity(Resource::DiskSpace).and_then(even),
@@ -105,9 +110,9 @@ impl Survey<'_> {
 
     /// Disks fill in their own time: the starting bytes expire while new ones arrive.
     fn space_reach(&self, allowance: f64) -> Option<Reach> {
-        let fullest = |space: Vec<f64>| self.fullest(Resource::DiskSpace, space);
-        let at_factor = |factor| fullest(self.outlook.space_at_retention(&self.placement, factor));
-        let at_time = |seconds| fullest(self.outlook.space_after(&self.placement, Time::from_seconds(seconds)));
+        let at_factor = |factor| self.fullest_disk(&self.outlook.space_at_retention(&self.placement, factor));
+        let at_time =
+            |seconds| self.fullest_disk(&self.outlook.space_after(&self.placement, Time::from_seconds(seconds)));
         let is_over =
             |fullest: Option<(usize, f64)>| fullest.is_some_and(|(_, share)| share > allowance * (1.0 + 1e-12));
         let (today, _) = at_time(0.0)?;
@@ -125,12 +130,12 @@ impl Survey<'_> {
         let end = Time::from_seconds(1.2 * reach.max(self.targets.horizon).seconds());
         let at = |after: Time| {
             let load = self.outlook.highest() * self.outlook.grown(after);
-            let space = self.outlook.space_after(&self.placement, after);
             let share = |resource: Resource| {
-                let used = self.placement.steady.iter().zip(&space).map(|(amounts, &space)| {
-                    if resource == Resource::DiskSpace { space } else { amounts.at_load(load)[resource] }
-                });
-                self.fullest(resource, used).map(|(_, share)| share)
+                let fullest = match resource {
+                    Resource::DiskSpace => self.fullest_disk(&self.outlook.space_after(&self.placement, after)),
+                    _ => self.fullest(resource, self.placement.steady.iter().map(|one| one.at_load(load)[resource])),
+                };
+                fullest.map(|(_, share)| share)
             };
             Forecast { after, shares: PerResource::from_fn(share) }
         };

@@ -1,79 +1,160 @@
-//! How long the moves to another number or type of brokers take.
+//! The moves to another number or type of brokers: their throttle, their time, and whether they are safe.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
+
+use serde::Serialize;
 
 use super::durations::{Timed, simulate};
 use super::layouts::Way;
 use super::placement::Placement;
 use super::question::Question;
 use super::resource::{Amounts, Resource, Supply};
+use crate::analysis::Safety;
 use crate::balance::Request;
-use crate::cluster::BrokerIndex;
-use crate::scenario::{Action, Execution, Planner, Rebalance, Throttle};
-use crate::units::{Bytes, Time};
+use crate::finding::{Code, Finding, Severity};
+use crate::scenario::{Action, Execution, Pace, Planner, Rebalance, Throttle};
+use crate::units::{Bytes, Rate, Time};
 
 /// Beyond this many copies, or pairs of brokers with a copy between them, a simulation takes longer
 /// than the rest of the plan, so the time is estimated.
 const MOST_COPIES: usize = 25_000;
 const MOST_PAIRS: usize = 3000;
 
-/// A new replica's sender, its receiver and its bytes.
-type Copy = (BrokerIndex, BrokerIndex, f64);
+/// A throttle is at least this many times the writes that it must outrun.
+const MARGIN_ON_WRITES: f64 = 1.25;
+/// A broker that is at its target already gives the moves this much of what is still free.
+const SHARE_OF_THE_REST: f64 = 0.25;
+/// The moves on one broker at a time, where starting all at once does harm.
+const FEW_MOVES: Option<NonZeroUsize> = NonZeroUsize::new(2);
+
+const ESTIMATED: &str = "These moves are too many to simulate here. Their time is the busiest broker's bytes over its \
+                         spare rate; `brokersim run` simulates and judges them.";
+
+#[derive(Serialize)]
+pub(crate) struct Migration {
+    pub safety: Safety,
+    pub throttle: Rate,
+    /// `None` starts every move at once.
+    pub moves_per_broker: Option<NonZeroUsize>,
+    #[serde(flatten)]
+    pub timed: Timed,
+}
+
+/// What a plan asks of one broker, at the load of the moves.
+#[derive(Clone, Copy, Default)]
+struct Burden {
+    bytes: Amounts,
+    /// The writes that count against its throttles.
+    writes: Amounts,
+    /// What it carries without them.
+    traffic: Amounts,
+}
+
+impl Migration {
+    /// `a throttle of 80 MB/s and 2 moves a broker at a time`.
+    pub fn pace(&self) -> String {
+        let few = self.moves_per_broker.map(|count| format!(" and {count} moves a broker at a time"));
+        format!("a throttle of {}{}", self.throttle, few.unwrap_or_default())
+    }
+}
 
 impl Way {
-    /// Starts every move at once, elects the preferred leaders and stops the brokers that leave.
-    /// `load` is the factor on the write rates meanwhile.
-    pub(super) fn timed(self, question: &Question, load: f64) -> Timed {
-        let copies = self.copies();
-        let pairs: BTreeSet<_> = copies.iter().map(|&(from, to, _)| (from, to)).collect();
-        if copies.len() > MOST_COPIES || pairs.len() > MOST_PAIRS {
-            return self.estimate(&copies, question, load);
+    /// Moves, elects the preferred leaders and stops the brokers that leave. If the judge finds fault,
+    /// a few moves at a time are tried, and then half the rate. `load` is the factor on the write rates.
+    pub(super) fn migration(self, question: &Question, load: f64) -> Migration {
+        let (burdens, copies, pairs) = self.burdens(load);
+        let all = burdens.iter().flat_map(|burden| Resource::ALL.map(|resource| burden.writes[resource]));
+        let least = Rate(all.fold(0.0, f64::max) * MARGIN_ON_WRITES).rounded_up();
+        let spare = self.spare_rate(&burdens, question.targets.utilisation);
+        let rate = |part: f64| question.throttle.unwrap_or(Rate(Rate(spare * part).rounded_down().0.max(least.0)));
+        if copies > MOST_COPIES || pairs > MOST_PAIRS {
+            return self.estimate(&burdens, rate(1.0));
         }
-        let rebalance = Rebalance {
-            planner: Planner::File(Arc::new(self.plan)),
-            request: Request { remove: self.remove, ..Request::default() },
-            execution: Execution { throttle: question.throttle.map(Throttle::Fixed), ..Execution::default() },
-            elect: true,
-        };
-        simulate(self.start, vec![Action::Rebalance(rebalance)], question)
-    }
-
-    fn copies(&self) -> Vec<Copy> {
-        let (cluster, mut copies) = (&self.start, Vec::new());
-        for entry in &self.plan.partitions {
-            let Ok(index) = cluster.find_partition(&entry.topic, entry.partition) else { continue };
-            let (partition, state) = (cluster.partition(index), &cluster.partition(index).state);
-            let targets = entry.replicas.iter().filter_map(|&id| cluster.find_broker(id).ok());
-            let receivers = targets.filter(|broker| !state.replicas.contains(broker));
-            copies.extend(receivers.filter_map(|to| Some((state.leader?, to, partition.size.as_f64()))));
-        }
-        copies
-    }
-
-    /// The longest that any broker needs for its bytes, at what its present traffic leaves.
-    fn estimate(&self, copies: &[Copy], question: &Question, load: f64) -> Timed {
-        let mut bytes = vec![Amounts::default(); self.start.brokers.len()];
-        for &(from, to, size) in copies {
-            for (broker, direction) in [(from, Resource::NetworkOut), (to, Resource::NetworkIn)] {
-                bytes[usize::from(broker)][direction] += size;
-                bytes[usize::from(broker)][Resource::DiskThroughput] += size;
+        let mut ways = vec![(rate(1.0), None), (rate(1.0), FEW_MOVES), (rate(0.5), FEW_MOVES)];
+        ways.dedup();
+        let (plan, mut best) = (Arc::new(self.plan), None::<(Safety, Migration)>);
+        for (throttle, moves_per_broker) in ways {
+            let pace = Pace { per_broker: moves_per_broker, ..Pace::default() };
+            let rebalance = Rebalance {
+                planner: Planner::File(plan.clone()),
+                request: Request { remove: self.remove.clone(), ..Request::default() },
+                execution: Execution { throttle: Some(Throttle::Fixed(throttle)), pace, ..Execution::default() },
+                elect: true,
+            };
+            let (timed, safety) = simulate(self.start.clone(), vec![Action::Rebalance(rebalance)], question);
+            // No pace makes up for what the input lacks.
+            let merit = Safety::of(timed.findings.iter().filter(|finding| finding.code != Code::MissingInput));
+            if best.as_ref().is_none_or(|&(known, _)| merit > known) {
+                best = Some((merit, Migration { safety, throttle, moves_per_broker, timed }));
+            }
+            if merit == Safety::Safe {
+                break;
             }
         }
-        let mut seconds = 0.0_f64;
-        for ((broker, steady), bytes) in self.start.brokers.iter().zip(Placement::of(&self.start).steady).zip(bytes) {
-            for resource in Resource::ALL.into_iter().filter(|&resource| bytes[resource] > 0.0) {
-                let spare = Supply::of(broker, None)[resource].capacity.map(|all| all - steady[resource] * load);
-                let throttle = question.throttle.filter(|_| resource != Resource::DiskThroughput).map(|rate| rate.0);
-                let rate = spare.into_iter().chain(throttle).fold(f64::INFINITY, f64::min);
-                seconds = seconds.max(bytes[resource] / rate.max(0.0));
+        best.expect("a way was tried").1
+    }
+
+    /// By broker; then the number of copies, and of pairs of brokers with a copy between them.
+    fn burdens(&self, load: f64) -> (Vec<Burden>, usize, usize) {
+        let (cluster, mut pairs, mut copies) = (&self.start, BTreeSet::new(), 0);
+        let idle = |steady: Amounts| Burden { traffic: steady.at_load(load), ..Burden::default() };
+        let mut burdens: Vec<Burden> = Placement::of(cluster).steady.into_iter().map(idle).collect();
+        for one in self.plan.partitions.iter().filter_map(|entry| cluster.resolve_move(entry).ok()) {
+            let partition = cluster.partition(one.partition);
+            let (state, rate) = (&partition.state, partition.write_rate.0 * load);
+            let Some(from) = state.leader else { continue };
+            // A leader's throttle counts what it sends to followers that are in sync, too.
+            burdens[usize::from(from)].writes[Resource::NetworkOut] += rate * (state.replicas.len() - 1) as f64;
+            for to in one.target.into_iter().filter(|broker| !state.replicas.contains(broker)) {
+                for (broker, direction) in [(from, Resource::NetworkOut), (to, Resource::NetworkIn)] {
+                    let burden = &mut burdens[usize::from(broker)];
+                    burden.writes[direction] += rate;
+                    burden.bytes[direction] += partition.size.as_f64();
+                    burden.bytes[Resource::DiskThroughput] += partition.size.as_f64();
+                }
+                pairs.insert((from, to));
+                copies += 1;
             }
         }
-        Timed {
+        (burdens, copies, pairs.len())
+    }
+
+    /// Each resource that carries copies, with its broker's burden and its capacity.
+    fn strained<'b>(&self, burdens: &'b [Burden]) -> impl Iterator<Item = (&'b Burden, Resource, Option<f64>)> {
+        self.start.brokers.iter().zip(burdens).flat_map(|(broker, burden)| {
+            let (supply, carrying) = (Supply::of(broker, None), Resource::ALL.into_iter());
+            carrying.filter(|&one| burden.bytes[one] > 0.0).map(move |one| (burden, one, supply[one].capacity))
+        })
+    }
+
+    /// The highest throttle that keeps every network and disk which carries copies within the target.
+    fn spare_rate(&self, burdens: &[Burden], utilisation: f64) -> f64 {
+        let spare = self.strained(burdens).filter_map(|(burden, resource, capacity)| {
+            let (capacity, used) = (capacity?, burden.traffic[resource]);
+            let goes_both_ways = burden.bytes[Resource::NetworkIn] > 0.0 && burden.bytes[Resource::NetworkOut] > 0.0;
+            let throttles = if resource == Resource::DiskThroughput && goes_both_ways { 2.0 } else { 1.0 };
+            Some((capacity * utilisation - used).max((capacity - used) * SHARE_OF_THE_REST) / throttles)
+        });
+        spare.fold(self.start.brokers.iter().map(|broker| broker.network().0).fold(0.0, f64::max), f64::min).max(1.0)
+    }
+
+    /// The longest that any broker needs for its bytes, at what its traffic and the throttle leave.
+    fn estimate(&self, burdens: &[Burden], throttle: Rate) -> Migration {
+        let seconds = self.strained(burdens).map(|(burden, resource, capacity)| {
+            let spare = capacity.map(|all| all - burden.traffic[resource]);
+            let allowed = (resource != Resource::DiskThroughput).then(|| throttle.0 - burden.writes[resource]);
+            burden.bytes[resource] / spare.into_iter().chain(allowed).fold(f64::INFINITY, f64::min).max(0.0)
+        });
+        let seconds = seconds.fold(0.0, f64::max);
+        let timed = Timed {
             duration: seconds.is_finite().then(|| Time::from_seconds(seconds)),
             estimated: true,
-            copied_bytes: Bytes::nearest(copies.iter().map(|&(.., size)| size).sum()),
+            copied_bytes: Bytes::nearest(burdens.iter().map(|burden| burden.bytes[Resource::NetworkIn]).sum()),
+            findings: vec![Finding::new(Code::MissingInput, Severity::Warning, ESTIMATED)],
             ..Timed::default()
-        }
+        };
+        Migration { safety: Safety::of(&timed.findings), throttle, moves_per_broker: None, timed }
     }
 }

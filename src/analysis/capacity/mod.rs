@@ -13,6 +13,7 @@ mod migration;
 mod outlook;
 mod placement;
 mod question;
+mod reasons;
 mod resource;
 mod sizing;
 mod survey;
@@ -29,10 +30,13 @@ pub(crate) use resource::{Amounts, Reading, Resource, Status};
 pub(crate) use sizing::{Fit, Sizing};
 pub(crate) use verdict::Answer;
 
+use crate::analysis::Safety;
 use crate::cluster::load::Growth;
 use crate::cluster::release::Release;
+use crate::cluster::unknown::Fact;
 use crate::cluster::{Broker, Cluster};
 use crate::cluster_file::FormatVersion;
+use crate::finding::Finding;
 use crate::input::Problem;
 use crate::scenario::Scenario;
 use crate::units::{Rate, Time};
@@ -46,12 +50,15 @@ use survey::Survey;
 #[derive(Serialize)]
 pub(crate) struct Capacity {
     version: FormatVersion,
+    pub safety: Safety,
     pub answer: Answer,
     pub verdict: String,
+    /// What `safety` and `answer` follow from, the gravest first.
+    pub findings: Vec<Finding>,
     pub targets: Targets,
     pub peak_factor: Option<f64>,
     pub growth: Option<Growth>,
-    /// For the moves in `sizing`.
+    /// For the moves in `sizing`, if it was given.
     pub throttle: Option<Rate>,
     /// For a workload: the type of the proposed brokers, which the other figures are about.
     pub proposed_type: Option<String>,
@@ -59,7 +66,7 @@ pub(crate) struct Capacity {
     pub partitions: usize,
     /// Over all brokers, at the stated write rates.
     pub total: Amounts,
-    /// The resources whose capacity or load is not stated.
+    /// The resources whose capacity is not stated, or whose load is unknown.
     pub unknown: Vec<Resource>,
     pub conditions: Vec<Usage>,
     pub losses: Losses,
@@ -71,6 +78,8 @@ pub(crate) struct Capacity {
     pub assumptions: Vec<String>,
     #[serde(skip)]
     pub release: Release,
+    #[serde(skip)]
+    pub load_is_unknown: bool,
 }
 
 /// Only the losses that do harm are listed, the worst first.
@@ -79,7 +88,7 @@ pub(crate) struct Losses {
     /// What is offline or under min ISR before any loss.
     pub already: Harm,
     pub brokers: Vec<Harm>,
-    /// `None` if the brokers have no racks.
+    /// `None` if the brokers have no racks, or if those that are known do no harm but some are unknown.
     pub racks: Option<Vec<Harm>>,
 }
 
@@ -87,15 +96,17 @@ impl Capacity {
     pub fn of_cluster(mut cluster: Cluster, question: &Question) -> Self {
         cluster.brokers.iter_mut().for_each(|broker| question.present.equip(broker));
         let cluster = settled(cluster);
-        let healed = layouts::healed(&cluster);
         let outlook = Outlook::new(&cluster.load, question);
-        let whole = Survey::of(&healed, question.present.max_replicas, outlook, question.targets);
-        let sizing = size_cluster(&whole, question);
-        if assumptions::is_degraded(&cluster) {
-            let now = Survey::of(&cluster, question.present.max_replicas, outlook, question.targets);
-            return Self::gather(&now, &whole, sizing, question, None);
-        }
-        Self::gather(&whole, &whole, sizing, question, None)
+        let survey = |cluster| Survey::of(cluster, question.present.max_replicas, &outlook, question.targets);
+        let (busier, understated) = outlook.as_logs_imply(&cluster).unzip();
+        let expected = busier.as_ref().unwrap_or(&cluster);
+        let healed = layouts::healed(expected);
+        let whole = survey(&healed);
+        let degraded = assumptions::is_degraded(&cluster).then(|| survey(expected));
+        let now = degraded.as_ref().unwrap_or(&whole);
+        let stated = busier.is_some().then(|| survey(&cluster));
+        let surveys = [stated.as_ref().unwrap_or(now), now, &whole];
+        Self::gather(surveys, understated, size_cluster(&whole, question), question, None)
     }
 
     /// Sizes each type, and surveys the cheapest cluster, or without prices the smallest.
@@ -104,7 +115,7 @@ impl Capacity {
         let smallest = workload.replication_factor.max(workload.racks as usize);
         let sample = layouts::created(workload, &question.present, smallest)?.cluster;
         let outlook = Outlook::new(&sample.load, question);
-        let demand = Survey::of(&sample, None, outlook, question.targets);
+        let demand = Survey::of(&sample, None, &outlook, question.targets);
         let (mut sizing, mut proposals) = (Vec::new(), Vec::new());
         for kind in kinds {
             let supply = vec![Supply::of(&kind.broker_like(&sample.brokers[0]), kind.max_replicas)];
@@ -120,23 +131,27 @@ impl Capacity {
                 obstacle.split_once("; ").unwrap_or((obstacle, "choose larger brokers, or more partitions"));
             return Err(Problem::new(format!("no number of brokers meets the targets: {cause}"), remedy));
         };
-        let survey = Survey::of(cluster, kind.max_replicas, outlook, question.targets);
-        Ok(Self::gather(&survey, &survey, sizing, question, Some((workload, kind))))
+        let survey = Survey::of(cluster, kind.max_replicas, &outlook, question.targets);
+        Ok(Self::gather([&survey; 3], None, sizing, question, Some((workload, kind))))
     }
 
-    /// `now` is the cluster as it is, and `whole` the same with nothing down or moving.
+    /// `stated` is the cluster as its file has it, `now` the same with the write rates that its logs
+    /// imply, and `whole` that with nothing down or moving.
     fn gather(
-        now: &Survey,
-        whole: &Survey,
+        [stated, now, whole]: [&Survey; 3],
+        understated: Option<Finding>,
         sizing: Vec<Sizing>,
         question: &Question,
         proposal: Option<(&Workload, &BrokerType)>,
     ) -> Self {
         let (limits, durations) = (now.limits(), whole.durations(question));
+        let rack_harms = now.rack_losses.as_ref().map(|losses| now.harms(losses));
         let mut capacity = Self {
             version: FormatVersion,
+            safety: Safety::CannotTell,
             answer: Answer::Unknown,
             verdict: String::new(),
+            findings: Vec::from_iter(understated),
             targets: question.targets,
             peak_factor: now.outlook.peak,
             growth: now.outlook.growth,
@@ -144,13 +159,13 @@ impl Capacity {
             proposed_type: proposal.map(|(_, kind)| kind.name.clone()),
             brokers: now.supply.len(),
             partitions: now.cluster().partitions.len(),
-            total: survey::total(&now.placement.steady),
-            unknown: now.unknown(),
-            conditions: now.conditions(),
+            total: survey::total(&stated.placement.steady),
+            unknown: now.unknown(&now.supply),
+            conditions: stated.conditions(),
             losses: Losses {
                 already: now.harm("nothing", &now.placement.present_damage()),
                 brokers: now.harms(&now.broker_losses),
-                racks: now.rack_losses.as_ref().map(|losses| now.harms(losses)),
+                racks: rack_harms.filter(|harms| !harms.is_empty() || !now.gaps.has(Fact::Rack)),
             },
             forecast: now.forecast(&limits),
             limits,
@@ -159,8 +174,9 @@ impl Capacity {
             assumptions: assumptions::all(now, question, proposal.map(|(workload, _)| workload), &durations),
             durations,
             release: now.cluster().release,
+            load_is_unknown: !Resource::ALL.into_iter().all(|resource| now.knows_load(resource)),
         };
-        (capacity.answer, capacity.verdict) = verdict::of(&capacity, now);
+        capacity.judge(now);
         capacity
     }
 
@@ -195,7 +211,8 @@ fn size_cluster(whole: &Survey, question: &Question) -> Vec<Sizing> {
         true => Ok(Layout { cluster: cluster.clone(), way: None }),
         false => layouts::resized(cluster, count),
     };
-    let can_size = whole.unknown().len() < Resource::ALL.len() && !cluster.partitions.is_empty();
+    let has_load = |resource| whole.uses(resource) || whole.uses(Resource::NetworkIn);
+    let can_size = Resource::ALL.into_iter().any(|one| has_load(one) && survey::states(&whole.supply, one));
     let present = can_size.then(|| run(&question.present, &cluster.brokers, &resized));
     let others = question.other_types.iter().map(|kind| {
         run(kind, &[kind.broker_like(&cluster.brokers[0])], &|count| layouts::replaced(cluster, kind, count))
@@ -203,10 +220,13 @@ fn size_cluster(whole: &Survey, question: &Question) -> Vec<Sizing> {
     present.into_iter().chain(others).collect()
 }
 
-/// Prices decide only if every type has one.
+/// One with no safe way to it comes last. Prices decide only if every type has one.
 fn best(sizing: &[Sizing]) -> Option<usize> {
     let fits = || sizing.iter().enumerate().filter_map(|(at, sizing)| Some((at, sizing.fit.as_ref()?)));
     let is_priced = fits().all(|(_, fit)| fit.monthly_cost.total.is_some());
     let score = |fit: &Fit| fit.monthly_cost.total.filter(|_| is_priced).unwrap_or(fit.brokers as f64);
-    fits().min_by(|a, b| score(a.1).total_cmp(&score(b.1))).map(|(at, _)| at)
+    let is_harmful = |fit: &Fit| fit.migration.as_ref().is_some_and(|way| way.safety == Safety::NotSafe);
+    fits()
+        .min_by(|a, b| is_harmful(a.1).cmp(&is_harmful(b.1)).then(score(a.1).total_cmp(&score(b.1))))
+        .map(|(at, _)| at)
 }

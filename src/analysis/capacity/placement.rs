@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use super::resource::{Amounts, Resource};
 use crate::cluster::settings::TopicSettings;
-use crate::cluster::{BrokerIndex, Cluster, Partition, PartitionIndex, PartitionState, Presence};
+use crate::cluster::space::Dirs;
+use crate::cluster::{Broker, BrokerIndex, Cluster, DirIndex, Partition, PartitionIndex, PartitionState, Presence};
 use crate::controller::{Context, Trigger, decide};
 
 pub(super) struct Placement<'a> {
@@ -16,7 +17,17 @@ pub(super) struct Placement<'a> {
     /// By broker, at the stated write rates.
     pub steady: Vec<Amounts>,
     partitions_on: Vec<Vec<PartitionIndex>>,
+    /// By partition. Empty unless some broker has several directories, one of which could fill.
+    dirs: Vec<Dirs>,
     eligible_leaders: bool,
+}
+
+/// What one broker's disks hold.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Held {
+    pub bytes: f64,
+    /// Where it has several: the working directory that is fullest, and how full.
+    pub fullest_dir: Option<(DirIndex, f64)>,
 }
 
 /// Brokers that are lost together.
@@ -51,11 +62,14 @@ enum Health {
 
 impl<'a> Placement<'a> {
     pub fn of(cluster: &'a Cluster) -> Self {
+        let may_fill =
+            |broker: &Broker| broker.log_dirs.len() > 1 && broker.log_dirs.iter().any(|dir| dir.capacity.is_some());
         let mut placement = Self {
             cluster,
             topics: cluster.topics.iter().map(|topic| cluster.topic_settings(topic)).collect(),
             steady: Vec::new(),
             partitions_on: vec![Vec::new(); cluster.brokers.len()],
+            dirs: if cluster.brokers.iter().any(may_fill) { cluster.replica_dirs() } else { Vec::new() },
             eligible_leaders: cluster.controller_settings().eligible_leaders,
         };
         let mut steady = vec![Amounts::default(); cluster.brokers.len()];
@@ -68,6 +82,28 @@ impl<'a> Placement<'a> {
             placement.add_traffic(&mut steady, partition, partition.state.leader, &|_| false, 1.0);
         }
         Self { steady, ..placement }
+    }
+
+    /// By broker, given the size of each partition.
+    pub fn held(&self, sizes: impl Iterator<Item = f64>) -> Vec<Held> {
+        let brokers = &self.cluster.brokers;
+        let mut by_dir: Vec<Vec<f64>> = brokers.iter().map(|broker| vec![0.0; broker.log_dirs.len()]).collect();
+        for (at, (partition, size)) in self.cluster.partitions.iter().zip(sizes).enumerate() {
+            for (replica, &broker) in partition.state.replicas.iter().enumerate() {
+                by_dir[usize::from(broker)][self.dirs.get(at).map_or(0, |dirs| dirs[replica].into())] += size;
+            }
+        }
+        let held = |(broker, bytes): (&Broker, Vec<f64>)| {
+            let working =
+                (0..).zip(&broker.log_dirs).zip(&bytes).filter(|((_, dir), _)| bytes.len() > 1 && !dir.failed);
+            let shares = working.filter_map(|((at, dir), bytes)| Some((at, bytes / dir.capacity?.as_f64())));
+            Held { bytes: bytes.iter().sum(), fullest_dir: shares.max_by(|a, b| a.1.total_cmp(&b.1)) }
+        };
+        brokers.iter().zip(by_dir).map(held).collect()
+    }
+
+    pub fn held_now(&self) -> Vec<Held> {
+        self.held(self.cluster.partitions.iter().map(|partition| partition.size.as_f64()))
     }
 
     pub fn is_up(&self, broker: BrokerIndex) -> bool {

@@ -6,6 +6,7 @@ use std::ops::{Index, IndexMut};
 use serde::{Serialize, Serializer};
 
 use crate::cluster::Broker;
+use crate::cluster::unknown::Fact;
 use crate::units::listed;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -30,7 +31,7 @@ pub(crate) type Amounts = PerResource<f64>;
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Status {
     Ok,
-    /// The capacity or the load is not stated.
+    /// The capacity is not stated, or the load is unknown.
     Unknown,
     OverTarget,
     OverCapacity,
@@ -43,6 +44,7 @@ pub(crate) struct Reading {
     /// For a network that is not stated, the default.
     pub capacity: Option<f64>,
     pub capacity_is_assumed: bool,
+    /// Of disk space, that of the fullest log directory: one that fills fails, whatever the others hold.
     pub share: Option<f64>,
     /// Negative when over capacity.
     pub headroom: Option<f64>,
@@ -73,9 +75,19 @@ impl Resource {
     pub fn name_limits(resources: &[Self]) -> String {
         listed(resources.iter().filter_map(|resource| match resource {
             Self::NetworkIn => Some("network".into()),
-            Self::NetworkOut => None,
+            Self::NetworkOut if resources.contains(&Self::NetworkIn) => None,
             other => Some(other.limit_name()),
         }))
+    }
+
+    /// What its use is worked out from.
+    pub(super) fn rests_on(self) -> &'static [Fact] {
+        match self {
+            Self::NetworkIn | Self::DiskThroughput => &[Fact::WriteRate],
+            Self::NetworkOut => &[Fact::WriteRate, Fact::ConsumerGroups],
+            Self::DiskSpace => &[Fact::Size, Fact::WriteRate, Fact::LogDirs],
+            Self::Replicas => &[],
+        }
     }
 
     /// The part of it that may be used. A limit on replicas has its margin built in.
@@ -153,14 +165,19 @@ impl Supply {
         self.capacity.is_some() && !self.is_assumed
     }
 
+    /// `dir_share` is how full its fullest log directory is, if that may be more.
+    pub fn share(self, used: f64, dir_share: Option<f64>) -> Option<f64> {
+        self.capacity.map(|capacity| used / capacity).into_iter().chain(dir_share).reduce(f64::max)
+    }
+
     /// `allowance` is the share that the target allows.
-    pub fn read(self, used: f64, allowance: f64, load_is_stated: bool) -> Reading {
+    pub fn read(self, used: f64, dir_share: Option<f64>, allowance: f64, load_is_known: bool) -> Reading {
         let used = used.round();
-        let share = self.capacity.map(|capacity| used / capacity);
+        let share = self.share(used, dir_share);
         let status = match share {
             Some(share) if share > 1.0 => Status::OverCapacity,
             Some(share) if exceeds(share / allowance) => Status::OverTarget,
-            _ if self.is_stated() && load_is_stated => Status::Ok,
+            _ if self.is_stated() && load_is_known => Status::Ok,
             _ => Status::Unknown,
         };
         let headroom = self.capacity.map(|capacity| capacity - used);

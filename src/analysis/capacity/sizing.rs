@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::cost::Cost;
-use super::durations::Timed;
 use super::layouts::Layout;
+use super::migration::Migration;
 use super::question::{BrokerType, Question, Survive};
 use super::resource::{Amounts, PerResource, Resource, Supply, exceeds};
 use super::survey::{Survey, Tightest, total};
@@ -46,7 +46,7 @@ pub(crate) struct Fit {
     pub partitions_at_risk: usize,
     pub monthly_cost: Cost,
     /// The moves that lead there; `None` if none are needed.
-    pub migration: Option<Timed>,
+    pub migration: Option<Migration>,
 }
 
 /// One type of broker, and how a cluster of them is made.
@@ -70,7 +70,7 @@ struct Trial {
 }
 
 impl Sizing {
-    pub fn migration(&self) -> Option<&Timed> {
+    pub fn migration(&self) -> Option<&Migration> {
         self.fit.as_ref()?.migration.as_ref()
     }
 }
@@ -79,12 +79,10 @@ impl Search<'_> {
     /// The answer, and the cluster that it stands for.
     pub fn run(&self) -> (Sizing, Option<Cluster>) {
         let needs = self.needs();
-        let is_known =
-            |resource| self.demand.states_load(resource) && self.supply.iter().all(|one| one[resource].is_stated());
         let mut sizing = Sizing {
             broker_type: self.kind.name.clone(),
             even_load_brokers: self.count_for(|resource| self.with_spares(resource, needs[resource])),
-            unknown: Resource::ALL.into_iter().filter(|&resource| !is_known(resource)).collect(),
+            unknown: self.demand.unknown(&self.supply),
             fit: None,
             obstacle: None,
         };
@@ -99,7 +97,7 @@ impl Search<'_> {
             share: tightest.share,
             partitions_at_risk,
             monthly_cost: cost,
-            migration: way.map(|way| way.timed(self.question, self.demand.outlook.highest())),
+            migration: way.map(|way| way.migration(self.question, self.demand.outlook.highest())),
         });
         (sizing, Some(cluster))
     }
@@ -112,7 +110,7 @@ impl Search<'_> {
 
     /// How many brokers' worth of each resource the load takes.
     fn needs(&self) -> Amounts {
-        let all = total(&self.demand.at_horizon(&self.demand.placement.steady));
+        let all = total(&self.demand.at_horizon(&self.demand.placement.steady).0);
         let counts = |resource| resource != Resource::Replicas || self.has_fixed_partitions;
         let allowed = |resource| self.allowed(resource).filter(|_| counts(resource));
         Amounts::from_fn(|resource| allowed(resource).map_or(0.0, |allowed| all[resource] / allowed))
@@ -139,7 +137,7 @@ impl Search<'_> {
 
     /// A partition cannot be split, so one that is too much for a broker defeats every count.
     fn check_partitions(&self) -> Result<(), String> {
-        let (cluster, outlook) = (self.demand.cluster(), &self.demand.outlook);
+        let (cluster, outlook) = (self.demand.cluster(), self.demand.outlook);
         let allowed = PerResource::from_fn(|resource| self.allowed(resource));
         let grown = outlook.grown(outlook.horizon);
         let sizes = outlook.logs_at_retention(&self.demand.placement, grown);
@@ -149,7 +147,7 @@ impl Search<'_> {
             let written = partition.write_rate.0 * outlook.highest() * grown;
             let readers =
                 f64::from(cluster.topic_of(index).consumer_groups) + (partition.state.replicas.len() - 1) as f64;
-            let asked = [written, written * readers, written, size.max(partition.size.as_f64())];
+            let asked = [written, written * readers, written, size];
             let is_too_much =
                 |&(resource, asked): &(Resource, f64)| allowed[resource].is_some_and(|most| exceeds(asked / most));
             if let Some((resource, _)) = Resource::ALL.into_iter().zip(asked).find(is_too_much) {

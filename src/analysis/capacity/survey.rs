@@ -1,10 +1,11 @@
 //! One cluster held against its capacities and the targets.
 
 use super::outlook::Outlook;
-use super::placement::{Aftermath, Placement};
+use super::placement::{Aftermath, Held, Placement};
 use super::question::{Survive, Targets};
 use super::resource::{Amounts, PerResource, Resource, Supply};
-use crate::cluster::Cluster;
+use crate::cluster::unknown::{Fact, Unknown};
+use crate::cluster::{Cluster, DirIndex};
 
 pub(super) struct Survey<'a> {
     pub placement: Placement<'a>,
@@ -12,8 +13,10 @@ pub(super) struct Survey<'a> {
     pub supply: Vec<PerResource<Supply>>,
     pub broker_losses: Aftermath,
     pub rack_losses: Option<Aftermath>,
-    pub outlook: Outlook,
+    pub outlook: &'a Outlook,
     pub targets: Targets,
+    /// What the cluster file does not know, anywhere.
+    pub gaps: Unknown,
 }
 
 /// The broker and resource that come closest to what is allowed.
@@ -21,6 +24,8 @@ pub(super) struct Survey<'a> {
 pub(super) struct Tightest {
     pub broker: usize,
     pub resource: Resource,
+    /// For disk space, the fullest of several log directories.
+    pub dir: Option<DirIndex>,
     /// Its use over its capacity.
     pub share: f64,
     /// Its use over what is allowed.
@@ -28,7 +33,7 @@ pub(super) struct Tightest {
 }
 
 impl<'a> Survey<'a> {
-    pub fn of(cluster: &'a Cluster, max_replicas: Option<u32>, outlook: Outlook, targets: Targets) -> Self {
+    pub fn of(cluster: &'a Cluster, max_replicas: Option<u32>, outlook: &'a Outlook, targets: Targets) -> Self {
         let placement = Placement::of(cluster);
         Self {
             supply: cluster.brokers.iter().map(|broker| Supply::of(broker, max_replicas)).collect(),
@@ -37,6 +42,7 @@ impl<'a> Survey<'a> {
             placement,
             outlook,
             targets,
+            gaps: Fact::ALL.into_iter().filter(|&fact| cluster.unknown(fact).is_some()).collect(),
         }
     }
 
@@ -62,32 +68,53 @@ impl<'a> Survey<'a> {
     }
 
     /// What the targets are held against: `amounts` at the horizon's peak, with retention full.
-    pub fn at_horizon(&self, amounts: &[Amounts]) -> Vec<Amounts> {
+    pub fn at_horizon(&self, amounts: &[Amounts]) -> (Vec<Amounts>, Vec<Held>) {
         let grown = self.outlook.grown(self.targets.horizon);
-        let to_come = |(amounts, space): (&Amounts, f64)| {
+        let space = self.outlook.space_at_retention(&self.placement, grown);
+        let to_come = |(amounts, held): (&Amounts, &Held)| {
             let mut amounts = amounts.at_load(self.outlook.highest() * grown);
-            amounts[Resource::DiskSpace] = amounts[Resource::DiskSpace].max(space);
+            amounts[Resource::DiskSpace] = held.bytes;
             amounts
         };
-        amounts.iter().zip(self.outlook.space_at_retention(&self.placement, grown)).map(to_come).collect()
+        (amounts.iter().zip(&space).map(to_come).collect(), space)
     }
 
     /// The first of the brokers that use most of one resource, and its share. `None` if none has a capacity.
     pub fn fullest(&self, resource: Resource, used: impl IntoIterator<Item = f64>) -> Option<(usize, f64)> {
-        let shares = used.into_iter().zip(&self.supply).map(|(used, supply)| Some(used / supply[resource].capacity?));
-        let known = shares.enumerate().filter_map(|(broker, share)| Some((broker, share?)));
-        known.reduce(|most, next| if next.1 > most.1 * (1.0 + 1e-9) { next } else { most })
+        first_most(used.into_iter().zip(&self.supply).map(|(used, supply)| supply[resource].share(used, None)))
+    }
+
+    /// The same for disk space, where one log directory may be fuller than its broker.
+    pub fn fullest_disk(&self, space: &[Held]) -> Option<(usize, f64)> {
+        let share = |(held, supply): (&Held, &PerResource<Supply>)| {
+            supply[Resource::DiskSpace].share(held.bytes, held.fullest_dir.map(|(_, share)| share))
+        };
+        first_most(space.iter().zip(&self.supply).map(share))
     }
 
     /// The targets are met if its strain is at most 1.
     pub fn tightest(&self) -> Tightest {
-        let demand = self.at_horizon(&self.through_losses());
+        let (demand, space) = self.at_horizon(&self.through_losses());
         let tightest_of = |resource: Resource| {
-            let (broker, share) = self.fullest(resource, demand.iter().map(|amounts| amounts[resource]))?;
-            Some(Tightest { broker, resource, share, strain: share / resource.allowance(self.targets.utilisation) })
+            let (broker, share) = match resource {
+                Resource::DiskSpace => self.fullest_disk(&space),
+                _ => self.fullest(resource, demand.iter().map(|amounts| amounts[resource])),
+            }?;
+            let dir = space[broker].fullest_dir.filter(|_| resource == Resource::DiskSpace).map(|(dir, _)| dir);
+            Some(Tightest {
+                broker,
+                resource,
+                dir,
+                share,
+                strain: share / resource.allowance(self.targets.utilisation),
+            })
         };
         let all = Resource::ALL.into_iter().rev().filter_map(tightest_of);
         all.max_by(|a, b| a.strain.total_cmp(&b.strain)).expect("every broker has a network")
+    }
+
+    pub fn dir_path(&self, broker: usize, dir: Option<DirIndex>) -> Option<String> {
+        self.cluster().brokers[broker].log_dirs[usize::from(dir?)].path.clone()
     }
 
     /// The most partitions that one of the target's losses takes offline or under min ISR.
@@ -95,21 +122,30 @@ impl<'a> Survey<'a> {
         self.target_losses().flat_map(|aftermath| &aftermath.losses).map(|(_, damage)| damage.len()).max().unwrap_or(0)
     }
 
-    /// Whether the cluster says how much of a resource is used. Replicas are always counted.
-    pub fn states_load(&self, resource: Resource) -> bool {
-        let uses = |resource| self.placement.steady.iter().any(|amounts| amounts[resource] > 0.0);
-        resource == Resource::Replicas
-            || uses(Resource::NetworkIn)
-            || (resource == Resource::DiskSpace && uses(resource))
+    /// Whether some broker is known to use any of a resource.
+    pub fn uses(&self, resource: Resource) -> bool {
+        self.placement.steady.iter().any(|amounts| amounts[resource] > 0.0)
     }
 
-    /// The resources whose capacity is not stated on every broker, or whose load is not.
-    pub fn unknown(&self) -> Vec<Resource> {
-        let is_known = |&resource: &Resource| {
-            self.states_load(resource) && self.supply.iter().all(|supply| supply[resource].is_stated())
-        };
+    /// Whether a resource's use is known. If not, the figures are the least that it can be.
+    pub fn knows_load(&self, resource: Resource) -> bool {
+        !resource.rests_on().iter().any(|&fact| self.gaps.has(fact))
+    }
+
+    /// The resources whose load is unknown, or whose capacity is not stated in all of `supply`.
+    pub fn unknown(&self, supply: &[PerResource<Supply>]) -> Vec<Resource> {
+        let is_known = |&resource: &Resource| self.knows_load(resource) && states(supply, resource);
         Resource::ALL.into_iter().filter(|resource| !is_known(resource)).collect()
     }
+}
+
+pub(super) fn states(supply: &[PerResource<Supply>], resource: Resource) -> bool {
+    supply.iter().all(|supply| supply[resource].is_stated())
+}
+
+fn first_most(shares: impl Iterator<Item = Option<f64>>) -> Option<(usize, f64)> {
+    let known = shares.enumerate().filter_map(|(broker, share)| Some((broker, share?)));
+    known.reduce(|most, next| if next.1 > most.1 * (1.0 + 1e-9) { next } else { most })
 }
 
 pub(super) fn total(amounts: &[Amounts]) -> Amounts {

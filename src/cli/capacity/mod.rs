@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use super::folder::{Folder, command_line};
 use super::output::{Failure, print, warn};
 use crate::analysis::capacity::{BrokerType, Capacity, OWN_TYPES, Question, Survive, Targets, Workload};
-use crate::cluster::Cluster;
 use crate::cluster::load::Growth;
+use crate::cluster::unknown::Fact;
+use crate::cluster::{Broker, Cluster};
 use crate::input::{InputError, Problem, Source};
 use crate::report::capacity as report;
 use crate::scenario::{Scenario, folder_of};
@@ -63,8 +64,8 @@ struct Goals {
     /// Compound growth of all traffic, such as 5%/30d [default: the cluster's]
     #[arg(long, value_name = "PERCENT/TIME", value_parser = values::growth)]
     growth: Option<Growth>,
-    /// For how long the targets must hold, such as 1y
-    #[arg(long, value_name = "TIME", default_value = "0")]
+    /// For how long the targets must hold, such as 6mo or 1y
+    #[arg(long, value_name = "TIME", default_value = "0", value_parser = values::period)]
     horizon: Time,
     /// The most of any broker's network or disk that may be used
     #[arg(long, alias = "utilization", value_name = "PERCENT", default_value = "80", value_parser = values::utilisation)]
@@ -107,7 +108,7 @@ struct Operations {
     /// From a broker's stop until it is usable again
     #[arg(long, value_name = "TIME", default_value = "2m")]
     downtime: Time,
-    /// For the moves to another number or type of brokers [default: none]
+    /// For the moves to another number or type of brokers [default: what the busiest network or disk has to spare]
     #[arg(long, value_name = "RATE", value_parser = values::rate)]
     throttle: Option<Rate>,
 }
@@ -118,7 +119,7 @@ struct Traffic {
     #[arg(long, value_name = "RATE", value_parser = values::rate)]
     write_rate: Option<Rate>,
     /// How long it is kept [default: 7d]
-    #[arg(long, value_name = "TIME", value_parser = values::period)]
+    #[arg(long, value_name = "TIME", value_parser = values::retention)]
     retention: Option<Time>,
     /// Copies of each partition [default: 3]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=20))]
@@ -144,7 +145,8 @@ impl Arguments {
         let (folder, capacity) = match &self.cluster {
             Some(path) => {
                 let cluster = read_cluster(path)?;
-                check_racks(cluster.brokers.iter().any(|broker| broker.rack.is_some()), &question)?;
+                let may_have_rack = |broker: &Broker| broker.rack.is_some() || broker.unknown.has(Fact::Rack);
+                check_racks(cluster.brokers.iter().any(may_have_rack), &question)?;
                 (open(std::slice::from_ref(path))?, Capacity::of_cluster(cluster, &question))
             }
             None => {

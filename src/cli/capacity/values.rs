@@ -3,7 +3,7 @@
 use crate::analysis::capacity::BrokerType;
 use crate::cluster::load::Growth;
 use crate::input::suggest;
-use crate::units::{Bytes, QuantityError, Rate, Time};
+use crate::units::{Bytes, Period, QuantityError, Rate, Time};
 
 const KEYS: [&str; 5] = ["network", "disk", "disk-throughput", "max-replicas", "price"];
 
@@ -31,7 +31,11 @@ pub(super) fn size(text: &str) -> Result<Bytes, String> {
 }
 
 pub(super) fn period(text: &str) -> Result<Time, String> {
-    at_least(text, Time::SECOND)
+    text.parse().map(|Period(time)| time).map_err(|error| error.to_string())
+}
+
+pub(super) fn retention(text: &str) -> Result<Time, String> {
+    period(text).and_then(|_| at_least(text, Time::SECOND))
 }
 
 pub(super) fn count(text: &str) -> Result<u32, String> {
@@ -53,15 +57,12 @@ pub(super) fn utilisation(text: &str) -> Result<f64, String> {
 }
 
 pub(super) fn growth(text: &str) -> Result<Growth, String> {
-    const REMEDY: &str = "write it like 5%/30d or 60%/1y";
+    const REMEDY: &str = "write it like 5%/30d or 60%/y";
     let (percent, per) = text.split_once('/').ok_or_else(|| format!("`{text}` does not say in what time\n{REMEDY}"))?;
     let percent =
         percent.trim().strip_suffix('%').ok_or_else(|| format!("`{percent}` is not a percentage\n{REMEDY}"))?;
-    let per = match per.trim() {
-        "month" => "30d".into(),
-        unit @ ("day" | "week" | "year") => format!("1{unit}"),
-        time => time.into(),
-    };
+    let per = if per.trim().starts_with(char::is_alphabetic) { format!("1{}", per.trim()) } else { per.into() };
+    period(&per).map_err(|error| format!("{error}; the period is at least 1d"))?;
     Ok(Growth { percent: number(percent, 0.0..=1000.0, REMEDY)?, per: at_least(&per, Time::DAY)? })
 }
 

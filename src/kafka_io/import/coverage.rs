@@ -1,7 +1,10 @@
-//! Whether the listings cover the whole cluster, and warnings where they plainly do not.
+//! Whether the sources cover the whole cluster, with marks and warnings where they plainly do not.
 
 use super::facts::{Facts, TopicFacts};
-use crate::cluster_file::BrokerEntry;
+use super::liveness::named;
+use crate::cluster::BrokerId;
+use crate::cluster::unknown::Fact;
+use crate::cluster_file::{BrokerEntry, TopicEntry};
 use crate::input::InputError;
 use crate::units::{counted, listed};
 
@@ -56,18 +59,61 @@ fn has_unlisted_logs(topic: &TopicFacts) -> bool {
     topic.logs.keys().any(|partition| !topic.rows.contains_key(partition))
 }
 
-pub(super) fn check_racks(facts: &Facts, brokers: &[BrokerEntry], warnings: &mut Vec<String>) {
-    let rackless: Vec<_> =
-        brokers.iter().filter(|broker| broker.rack.is_none()).filter_map(|broker| broker.id).collect();
-    if !facts.is_live && facts.brokers.values().all(|broker| broker.rack.is_none()) {
+/// Marks `fact` on the brokers that lack it, and gives their ids.
+fn mark(brokers: &mut [BrokerEntry], fact: Fact, lacks: impl Fn(&BrokerEntry) -> bool) -> Vec<BrokerId> {
+    let lacking = brokers.iter_mut().filter(|broker| lacks(broker));
+    let ids = lacking.filter_map(|broker| {
+        broker.unknown.push(fact);
+        broker.id
+    });
+    ids.collect()
+}
+
+/// A broker that is listed with no rack is known to have none.
+pub(super) fn mark_racks(facts: &Facts, brokers: &mut [BrokerEntry], warnings: &mut Vec<String>) {
+    let is_unlisted = |broker: &BrokerEntry| broker.id.and_then(|id| facts.brokers.get(&id)?.rack.as_ref()).is_none();
+    let unknown = mark(brokers, Fact::Rack, is_unlisted);
+    let rackless = brokers.iter().filter(|broker| broker.rack.is_none() && !is_unlisted(broker));
+    let rackless: Vec<_> = rackless.filter_map(|broker| broker.id).collect();
+    if unknown.len() == brokers.len() {
         let empty = if facts.brokers.is_empty() { " or brokers that hold no replica" } else { "" };
         warnings.push(format!(
-            "no file shows racks{empty}. Add the output of kafka-broker-api-versions, or plans will ignore them."
+            "NO RACKS: no file shows racks{empty}, so no move can be planned or called safe. Add the output of \
+             kafka-broker-api-versions."
         ));
-    } else if (1..brokers.len()).contains(&rackless.len()) {
+    } else if !unknown.is_empty() {
         warnings.push(format!(
-            "no rack is known for {}, though other brokers have one. Add `rack` in the cluster file.",
-            super::liveness::named(&rackless)
+            "NO RACK is known for {}, so no move can be planned or called safe. Add `rack` in the cluster file, or \
+             take it out of `unknown` if there is none.",
+            named(&unknown)
         ));
     }
+    if !rackless.is_empty() && brokers.iter().any(|broker| broker.rack.is_some()) {
+        warnings.push(format!("no rack is set on {}, though other brokers have one.", named(&rackless)));
+    }
+}
+
+/// Where no broker answered it is the sizes that are unknown, and giving those is enough.
+pub(super) fn mark_log_dirs(facts: &Facts, brokers: &mut [BrokerEntry], warnings: &mut Vec<String>) {
+    let some_answered = brokers.iter().any(|broker| broker.log_dirs.is_some());
+    let silent = mark(brokers, Fact::LogDirs, |broker| some_answered && broker.log_dirs.is_none());
+    if !silent.is_empty() {
+        warnings.push(format!(
+            "NO LOG DIRECTORIES for {}, so what is on disk there is unknown. {}, or add `log_dirs` in the cluster file.",
+            named(&silent),
+            if facts.is_live { "Take the snapshot while every broker answers" } else { "Save kafka-log-dirs while every broker answers" }
+        ));
+    }
+}
+
+pub(super) fn mark_consumers(facts: &Facts, topics: &mut [TopicEntry], warnings: &mut Vec<String>) {
+    let unknown: Vec<_> = topics.iter_mut().filter(|topic| topic.consumer_groups.is_none()).collect();
+    if !unknown.is_empty() {
+        warnings.push(format!(
+            "NO CONSUMERS: {}, so outgoing traffic is unknown. Give --consumer-groups, or each topic's \
+             `consumer_groups` in the cluster file.",
+            if facts.is_live { "not every group could be read" } else { "no tool's output shows them" }
+        ));
+    }
+    unknown.into_iter().for_each(|topic| topic.unknown.push(Fact::ConsumerGroups));
 }

@@ -2,6 +2,7 @@
 //!
 //! [`read`] turns text into [`facts`], refusing any that contradict each other. The other modules
 //! infer from the facts what no tool prints, and say so in a warning wherever they had to guess.
+//! What no source shows is left out of the file, and listed there as unknown.
 //! A snapshot of a live cluster gathers the same facts, and joins in at [`merge`].
 
 mod admission;
@@ -16,6 +17,7 @@ mod sizes;
 
 use super::capture::tidy;
 use crate::cluster::release::{Controller, Release, Version};
+use crate::cluster::unknown::Fact;
 use crate::cluster::{Cluster, Presence};
 use crate::cluster_file::{BrokerEntry, ClusterFile, FormatVersion, LogDirEntry, PartitionEntry, TopicEntry};
 use crate::input::{InputError, ListOr, Problem, Source};
@@ -73,6 +75,7 @@ pub(super) fn merge(
     sizes::assign(facts, &mut topics, &mut warnings);
     let (config, left_out) = settings::assign(facts, &mut brokers, &mut topics, &mut warnings);
     rates::assign(facts, &mut topics, &mut warnings);
+    coverage::mark_consumers(facts, &mut topics, &mut warnings);
     let file = ClusterFile {
         schema: None,
 
@@ -86,6 +89,9 @@ pub(super) fn merge(
         topics,
     };
     let cluster = file.build(DEFAULT_SEED).map_err(|problem| locate(problem, &file, facts))?;
+    if !facts.is_live {
+        rates::check_possible(&cluster)?;
+    }
     Ok(Imported { file, warnings, summary: summary(&cluster, left_out) })
 }
 
@@ -109,8 +115,9 @@ fn broker_entries(
         }
         entry
     };
-    let brokers: Vec<_> = liveness::judge(facts, whole, warnings)?.into_iter().map(entry).collect();
-    coverage::check_racks(facts, &brokers, warnings);
+    let mut brokers: Vec<_> = liveness::judge(facts, whole, warnings)?.into_iter().map(entry).collect();
+    coverage::mark_racks(facts, &mut brokers, warnings);
+    coverage::mark_log_dirs(facts, &mut brokers, warnings);
     Ok(brokers)
 }
 
@@ -161,11 +168,22 @@ fn summary(cluster: &Cluster, settings_left_out: usize) -> Vec<String> {
     let partitions = &cluster.partitions;
     let size = Bytes(partitions.iter().fold(0, |sum, partition| sum.saturating_add(partition.size.0)));
     let rate = Rate(partitions.iter().map(|partition| partition.write_rate.0).sum());
+    let amount = |fact, amount: String, unknown: &str| match partitions
+        .iter()
+        .filter(|partition| partition.unknown.has(fact))
+        .count()
+    {
+        0 => amount,
+        count if count == partitions.len() => unknown.into(),
+        _ => format!("no less than {amount}"),
+    };
     let mut lines = vec![format!(
-        "Imported {}, {} and {}: {size} in one copy, written at {rate}.",
+        "Imported {}, {} and {}: {} in one copy, written at {}.",
         counted(cluster.brokers.len(), "broker"),
         counted(cluster.topics.len(), "topic"),
         counted(partitions.len(), "partition"),
+        amount(Fact::Size, size.to_string(), "an unknown size"),
+        amount(Fact::WriteRate, rate.to_string(), "an unknown rate"),
     )];
     let states = || partitions.iter().map(|partition| &partition.state);
     let behind = states().filter(|state| state.original().iter().any(|broker| !state.isr.contains(broker)));

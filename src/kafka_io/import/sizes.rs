@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::facts::{Facts, Log, LogDir};
 use super::liveness::named;
 use crate::cluster::BrokerId;
+use crate::cluster::unknown::Fact;
 use crate::cluster_file::{PartitionEntry, TopicEntry};
 use crate::units::{Bytes, counted, listed};
 
@@ -12,6 +13,8 @@ use crate::units::{Bytes, counted, listed};
 #[derive(Default)]
 struct Gaps {
     unsized_partitions: Vec<String>,
+    /// Partitions of which only a log that may be behind was seen.
+    undersized_partitions: Vec<String>,
     /// Brokers with a replica outside the ISR whose log was not seen.
     unknown_lag: BTreeSet<BrokerId>,
     /// Logs on brokers that the listing does not name as replicas.
@@ -21,13 +24,14 @@ struct Gaps {
 pub(super) fn assign(facts: &Facts, topics: &mut [TopicEntry], warnings: &mut Vec<String>) {
     if facts.brokers.values().all(|broker| broker.log_dirs.is_empty()) {
         warnings.push(format!(
-            "NO SIZES: every partition is empty, so moves take no time and durations will be far too short.{}",
+            "NO SIZES: they are unknown, so durations will be far too short and no move can be called safe.{}",
             facts.advice("Add the output of kafka-log-dirs --describe.")
         ));
+        topics.iter_mut().for_each(|topic| topic.unknown.push(Fact::Size));
         return;
     }
     let mut gaps = Gaps::default();
-    for TopicEntry { name, partitions, .. } in topics {
+    for TopicEntry { name, partitions, unknown, .. } in topics {
         let logs = &facts.topics[name.as_str()].logs;
         for entry in partitions.iter_mut().flatten() {
             let logs = logs.get(&entry.partition).map_or(&[][..], |logs| logs);
@@ -39,7 +43,13 @@ pub(super) fn assign(facts: &Facts, topics: &mut [TopicEntry], warnings: &mut Ve
                 Some(size) => entry.lag = lag(facts, entry, size, logs, &mut gaps),
                 None => gaps.unsized_partitions.push(format!("{name}-{}", entry.partition)),
             }
+            let is_whole = |log: &Log| within(&entry.isr, log.broker) || within(&entry.elr, log.broker);
+            if entry.size.is_some() && !logs.iter().any(is_whole) {
+                entry.unknown.push(Fact::Size);
+                gaps.undersized_partitions.push(format!("{name}-{}", entry.partition));
+            }
         }
+        unknown.extend(partitions.iter().flatten().any(|entry| entry.size.is_none()).then_some(Fact::Size));
     }
     gaps.report(facts, warnings);
 }
@@ -48,6 +58,10 @@ pub(super) fn assign(facts: &Facts, topics: &mut [TopicEntry], warnings: &mut Ve
 fn size(entry: &PartitionEntry, logs: &[Log]) -> Option<Bytes> {
     let rank = |log: &&Log| (entry.leader == Some(Some(log.broker)), entry.replicas.contains(&log.broker), log.size);
     logs.iter().max_by_key(rank).map(|log| log.size)
+}
+
+fn within(list: &Option<Vec<BrokerId>>, id: BrokerId) -> bool {
+    list.iter().flatten().any(|&member| member == id)
 }
 
 fn dirs_of<'f>(facts: &'f Facts, id: BrokerId) -> &'f [LogDir] {
@@ -61,7 +75,6 @@ fn lag(
     logs: &[Log],
     gaps: &mut Gaps,
 ) -> Option<BTreeMap<BrokerId, Bytes>> {
-    let within = |list: &Option<Vec<BrokerId>>, id| list.iter().flatten().any(|&member| member == id);
     let mut lag = BTreeMap::new();
     for &id in entry.replicas.iter().filter(|&&id| !within(&entry.isr, id)) {
         let (dirs, adding) = (dirs_of(facts, id), within(&entry.adding, id));
@@ -89,7 +102,7 @@ fn directories(facts: &Facts, entry: &PartitionEntry, logs: &[Log]) -> Option<BT
         let dirs = Some(dirs_of(facts, id)).filter(|dirs| dirs.len() > 1)?;
         let dir = match logs.iter().find(|log| log.broker == id) {
             Some(log) => &dirs[log.dir],
-            None if [&entry.isr, &entry.adding].into_iter().flatten().flatten().any(|&other| other == id) => {
+            None if within(&entry.isr, id) || within(&entry.adding, id) => {
                 let is_stranded = entry.leader == Some(None);
                 dirs.iter().find(|dir| dir.failed && is_stranded)?
             }
@@ -104,10 +117,17 @@ impl Gaps {
     fn report(self, facts: &Facts, warnings: &mut Vec<String>) {
         if !self.unsized_partitions.is_empty() {
             warnings.push(format!(
-                "NO SIZE for {} ({}): taken as empty, so durations will be too short.{}",
+                "NO SIZE for {} ({}): marked as unknown, so durations will be too short.{}",
                 counted(self.unsized_partitions.len(), "partition"),
                 listed(self.unsized_partitions),
                 facts.advice("Save kafka-log-dirs --describe without --broker-list or --topic-list.")
+            ));
+        }
+        if !self.undersized_partitions.is_empty() {
+            warnings.push(format!(
+                "no in-sync log was seen of {}, so the size is marked as only the least that it can be.{}",
+                listed(self.undersized_partitions),
+                facts.advice("Save kafka-log-dirs while every broker answers.")
             ));
         }
         if !self.unknown_lag.is_empty() {

@@ -83,6 +83,10 @@ impl Brokers {
         answers
     }
 
+    pub fn all_gave<T>(&self, answers: &BTreeMap<BrokerId, T>) -> bool {
+        answers.len() == self.links.len()
+    }
+
     /// The warnings about gaps, and where the brokers that were given up on were looked for.
     pub fn into_warnings(self) -> impl Iterator<Item = String> {
         let lost = self.links.iter().filter(|(_, link)| link.has_failed());

@@ -15,12 +15,10 @@ struct Group {
     topics: Result<BTreeSet<String>, Fault>,
 }
 
-/// `None` if no broker would say.
+/// `None` unless every broker lists its groups and every group its offsets: any topic may have more readers.
 pub(super) fn read(brokers: &mut Brokers, warnings: &mut Vec<String>) -> Option<BTreeMap<String, u32>> {
     let answers = brokers.ask_each(WHAT, |_, link| coordinated_by(link));
-    if answers.is_empty() {
-        return None;
-    }
+    let mut is_whole = brokers.all_gave(&answers);
     // A group whose coordinator is changing can be listed twice.
     let groups: BTreeMap<String, Group> = answers.into_values().flatten().collect();
     let (mut counts, mut idle) = (BTreeMap::new(), Vec::new());
@@ -30,17 +28,20 @@ pub(super) fn read(brokers: &mut Brokers, warnings: &mut Vec<String>) -> Option<
                 idle.extend((has_no_members && !topics.is_empty()).then(|| format!("`{}`", name.escape_debug())));
                 topics.into_iter().for_each(|topic| *counts.entry(topic).or_default() += 1);
             }
-            Err(fault) => brokers.gaps.note(WHAT, None, fault),
+            Err(fault) => {
+                brokers.gaps.note(WHAT, None, fault);
+                is_whole = false;
+            }
         }
     }
-    if !idle.is_empty() {
+    if is_whole && !idle.is_empty() {
         warnings.push(format!(
             "counted consumer groups that have offsets but no members: {}. If they no longer read, lower \
              `consumer_groups` in the cluster file.",
             listed(idle)
         ));
     }
-    Some(counts)
+    is_whole.then_some(counts)
 }
 
 fn coordinated_by(link: &mut Link) -> Result<Vec<(String, Group)>, Fault> {

@@ -1,26 +1,30 @@
 //! The top of a capacity plan.
 
 use super::words;
+use crate::analysis::Safety;
 use crate::analysis::capacity::{Answer, Capacity, Condition, Resource, in_days};
-use crate::report::page::{Figure, Tone, Unit, Verdict};
+use crate::report::page::{Figure, Unit, Verdict};
 use crate::units::{Time, grouped};
 
 pub(super) fn verdict(capacity: &Capacity) -> Verdict {
-    let runs_out = capacity.limits.iter().any(|limit| limit.full.after.is_some());
-    let is_only_for_today = runs_out && capacity.targets.horizon == Time::ZERO;
-    let (tone, label) = match capacity.answer {
-        Answer::OverCapacity => (Tone::Bad, "Over capacity"),
-        Answer::DoesNotSurvive => (Tone::Bad, "Does not survive a loss"),
-        Answer::MissesTargets => (Tone::Warning, "Misses the targets"),
-        Answer::Unknown => (Tone::Neutral, "Partly unknown"),
-        Answer::MeetsTargets if is_only_for_today => (Tone::Warning, "Meets the targets today"),
-        Answer::MeetsTargets => (Tone::Good, "Meets the targets"),
+    let answer = match capacity.answer {
+        Answer::OverCapacity => ": over capacity",
+        Answer::DoesNotSurvive => ": does not survive a loss",
+        Answer::MissesTargets if capacity.safety == Safety::NotSafe => ": the load overflows",
+        Answer::MissesTargets if capacity.safety == Safety::CannotTell => ", but it misses the targets",
+        Answer::MissesTargets => ": misses the targets",
+        Answer::Unknown => "",
+        Answer::MeetsTargets => ": within the targets only for now",
     };
-    Verdict { tone, label: label.into(), text: capacity.verdict.clone() }
+    let label = match capacity.safety {
+        Safety::Safe => "Meets the targets".into(),
+        safety => format!("{safety}{answer}"),
+    };
+    Verdict { tone: words::tone(capacity.safety), label, text: capacity.verdict.clone() }
 }
 
 pub(super) fn figures(capacity: &Capacity) -> Vec<Figure> {
-    let first = capacity.limits.first().and_then(|limit| Some((limit.full.factor?, limit.resource)));
+    let first = capacity.room().map(|(limit, factor)| (factor, limit.resource));
     let dated = capacity.limits.iter().filter_map(|limit| Some((limit.full.after?, limit.resource)));
     let best = capacity.best_sizing();
     let of_type = |name: &str| if capacity.sizing.len() > 1 { format!(", of the {name} type") } else { String::new() };
@@ -50,7 +54,8 @@ pub(super) fn figures(capacity: &Capacity) -> Vec<Figure> {
         }),
         best.and_then(|(_, fit)| {
             let scope = if fit.monthly_cost.cross_rack.is_some() { "with cross-rack traffic" } else { "brokers only" };
-            Some(Figure::new("They cost a month", words::money(fit.monthly_cost.total?), scope))
+            let detail = format!("{scope}, {}", words::date(fit.monthly_cost.at));
+            Some(Figure::new("They cost a month", words::money(fit.monthly_cost.total?), detail))
         }),
         Some(Figure::new(
             "Rolling restart",

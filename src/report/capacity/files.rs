@@ -1,6 +1,6 @@
 //! A capacity plan's CSV files.
 
-use crate::analysis::capacity::{Capacity, Resource, Timed};
+use crate::analysis::capacity::{Capacity, Resource};
 use crate::report::page::Field::{Number, Text};
 use crate::report::page::{Csv, Field};
 
@@ -62,15 +62,23 @@ fn forecast(capacity: &Capacity) -> Csv {
 }
 
 fn sizing(capacity: &Capacity) -> Csv {
-    let mut csv =
-        Csv::new(["broker_type", "brokers", "even_load_brokers", "monthly_cost", "migration_bytes", "migration_s"]);
+    let mut csv = Csv::new([
+        "broker_type",
+        "brokers",
+        "even_load_brokers",
+        "monthly_cost",
+        "migration_bytes",
+        "migration_s",
+        "migration_throttle",
+    ]);
     for sizing in &capacity.sizing {
         let numbers = [
             sizing.fit.as_ref().map(|fit| fit.brokers as f64),
             Some(sizing.even_load_brokers as f64),
             sizing.fit.as_ref().and_then(|fit| fit.monthly_cost.total),
-            sizing.migration().map(|migration| migration.copied_bytes.as_f64()),
-            sizing.migration().and_then(|&Timed { duration, .. }| Some(duration?.seconds())),
+            sizing.migration().map(|migration| migration.timed.copied_bytes.as_f64()),
+            sizing.migration().and_then(|migration| Some(migration.timed.duration?.seconds())),
+            sizing.migration().map(|migration| migration.throttle.0),
         ];
         csv.row([Text(&sizing.broker_type)].into_iter().chain(numbers.map(Field::from)));
     }

@@ -8,13 +8,10 @@ use crate::finding::Finding;
 use crate::report::page::{Bars, Cell, Chart, Line, Lines, Mark, Note, Section, Table, Tone, Unit};
 use crate::units::{Time, counted, grouped};
 
-const ESTIMATED: &str = "These moves are too many to simulate here. Their time is the busiest broker's bytes over its spare \
-                         rate, which leaves out writes made meanwhile; `brokersim run` simulates them.";
-
 pub(super) fn limits(capacity: &Capacity) -> Section {
     let section = Section::new("Room for more traffic").in_summary();
     if capacity.limits.is_empty() {
-        return section.text("This is unknown, since nothing is being written.");
+        return section.text("This is unknown, since nothing is known to be written.");
     }
     let factor = |factor: Option<f64>| factor.map_or("no limit".into(), words::change);
     let reach = |reach: &Reach, tone| {
@@ -32,7 +29,12 @@ pub(super) fn limits(capacity: &Capacity) -> Section {
         ]
     };
     let row = |limit: &Limit| {
-        let name = format!("{}{}", limit.resource, if limit.capacity_is_assumed { " (assumed)" } else { "" });
+        let caveat = match (limit.capacity_is_assumed, limit.load_is_unknown) {
+            (true, _) => " (assumed)",
+            (_, true) => " (at most)",
+            _ => "",
+        };
+        let name = format!("{}{}", limit.resource, caveat);
         let (first, even) =
             ([Cell::new(name), Cell::new(limit.full.broker)], Cell::new(factor(limit.even_load_factor)));
         [&first[..], &reach(&limit.full, Tone::Bad), &[even], &reach(&limit.target, Tone::Warning)].concat()
@@ -66,7 +68,7 @@ pub(super) fn sizing(capacity: &Capacity) -> Section {
         return section
             .text("This is unknown until the cluster states its load and a capacity; see --disk and --network.");
     }
-    let is_new = capacity.proposed_type.is_some();
+    let columns = if capacity.proposed_type.is_some() { 4 } else { 7 };
     let row = |sizing: &Sizing| {
         let (fit, migration) = (sizing.fit.as_ref(), sizing.migration());
         let cells = [
@@ -74,16 +76,20 @@ pub(super) fn sizing(capacity: &Capacity) -> Section {
             Some(fit.map_or("none".into(), |fit| grouped(fit.brokers))),
             Some(grouped(sizing.even_load_brokers)),
             fit.map(|fit| format!("{} at {}", fit.tightest, Unit::Share.show(fit.share))),
-            migration.map(|migration| migration.copied_bytes.to_string()),
-            migration.map(words::duration),
+            migration.map(|migration| migration.timed.copied_bytes.to_string()),
+            migration.map(|migration| migration.throttle.to_string()),
+            migration.map(|migration| words::duration(&migration.timed)),
         ];
-        cells.into_iter().take(if is_new { 4 } else { 6 }).map(|text| Cell::new(text.unwrap_or("-".into()))).collect()
+        cells.into_iter().take(columns).map(|text| Cell::new(text.unwrap_or("-".into()))).collect()
     };
-    let header =
-        ["type", "brokers", "if even", "tightest", "to copy", "takes"].into_iter().take(if is_new { 4 } else { 6 });
-    let pace =
-        capacity.throttle.map_or("with no throttle (see --throttle)".into(), |rate| format!("throttled to {rate}"));
-    let way = format!("The moves are those of the policy balanced, all at once and {pace}.");
+    let header = ["type", "brokers", "if even", "tightest", "to copy", "throttle", "takes"].into_iter().take(columns);
+    let way = match capacity.throttle {
+        Some(_) => "The moves are those of the policy balanced.",
+        None => {
+            "The moves are those of the policy balanced. The throttle is what the busiest network or disk has to spare, \
+             and enough to outrun the writes (see --throttle)."
+        }
+    };
     let proposal = capacity
         .proposed_type
         .as_ref()
@@ -93,7 +99,7 @@ pub(super) fn sizing(capacity: &Capacity) -> Section {
         .table(Table::new(header, capacity.sizing.iter().map(row), &[0, 3]))
         .notes(merged(capacity.sizing.iter().flat_map(caveats)))
         .text(proposal.unwrap_or_default())
-        .text(if capacity.sizing.iter().any(|sizing| sizing.migration().is_some()) { &way } else { "" })
+        .text(if capacity.sizing.iter().any(|sizing| sizing.migration().is_some()) { way } else { "" })
 }
 
 fn caveats(sizing: &Sizing) -> Vec<Note> {
@@ -110,10 +116,12 @@ fn caveats(sizing: &Sizing) -> Vec<Note> {
     let notes = [
         sizing.obstacle.as_ref().map(|obstacle| note(Tone::Bad, format!("No number will do: {obstacle}."))),
         at_risk.map(|text| note(Tone::Bad, text)),
-        sizing.migration().filter(|migration| migration.estimated).map(|_| note(Tone::Neutral, ESTIMATED.into())),
+        sizing
+            .migration()
+            .map(|way| note(words::tone(way.safety), format!("The way there, with {}: {}.", way.pace(), way.safety))),
         unknown.map(|names| note(Tone::Neutral, format!("More may be needed for what is unknown: {names}."))),
     ];
-    let findings = sizing.migration().into_iter().flat_map(|migration| &migration.findings);
+    let findings = sizing.migration().into_iter().flat_map(|migration| &migration.timed.findings);
     let on_the_way = troubles(findings.map(|finding| (sizing.broker_type.as_str(), finding)), "On the way there: ");
     notes.into_iter().flatten().chain(on_the_way).collect()
 }
@@ -153,7 +161,7 @@ pub(super) fn cost(capacity: &Capacity) -> Section {
         return section;
     }
     let row = |(name, cost): &(String, &Cost)| {
-        let money = |amount: Option<f64>| Cell::new(amount.map_or("no price".into(), words::money));
+        let money = |amount: Option<f64>| Cell::new(amount.map_or("unknown".into(), words::money));
         let bytes = [cost.cross_rack_replication_bytes, cost.cross_rack_client_bytes].map(Cell::new);
         [Cell::new(name), money(cost.total), money(cost.brokers), money(cost.cross_rack)]
             .into_iter()
@@ -166,7 +174,10 @@ pub(super) fn cost(capacity: &Capacity) -> Section {
     section
         .chart((clusters.len() > 1).then(|| bars.draw()))
         .table(Table::new(header, clusters.iter().map(row), &[0]))
-        .text("For 30 days of today's traffic, in the currency of the prices given.")
+        .text(format!(
+            "All for 30 days of the traffic {}, in the currency of the prices given.",
+            words::date(capacity.monthly_cost.at)
+        ))
 }
 
 pub(super) fn durations(capacity: &Capacity) -> Section {
@@ -192,8 +203,9 @@ pub(super) fn durations(capacity: &Capacity) -> Section {
         .table(Table::new(["simulated", "takes", "if even", "copies", "limited by"], operations.map(row), &[0, 4]))
         .text(format!(
             "Until all is in sync, with {} of downtime for each broker. The restart is of the broker that takes most \
-             writes, and the rebuild, from an empty disk, of the one that holds most.",
-            durations.downtime
+             writes, and the rebuild, from an empty disk, of the one that holds most.{}",
+            durations.downtime,
+            if capacity.load_is_unknown { " Part of the load is unknown, so these times are too short." } else { "" }
         ))
         .notes(troubles(findings, ""))
 }

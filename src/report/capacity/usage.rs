@@ -22,10 +22,12 @@ pub(super) fn fullest(capacity: &Capacity) -> Section {
     let table = Table::new(header, rows, &[0, 1, 6]);
     let assumed =
         capacity.conditions[0].brokers.iter().any(|broker| broker.readings[Resource::NetworkIn].capacity_is_assumed);
+    let names_dir = capacity.conditions[0].fullest[Resource::DiskSpace].log_dir.is_some();
     Section::new("The fullest broker").in_summary().chart(shares(capacity)).table(table).text(format!(
-        "\"If even\" is the rule of thumb: the cluster's total, shared equally by the brokers that run. The target is {}.{}",
+        "\"If even\" is the rule of thumb: the cluster's total, shared equally by the brokers that run. The target is {}.{}{}",
         Unit::Share.show(capacity.targets.utilisation),
-        if assumed { " A figure in brackets is of an assumed network of 10 Gbit/s." } else { "" }
+        if assumed { " A figure in brackets is of an assumed network of 10 Gbit/s." } else { "" },
+        if names_dir { " The share of disk space is that of the fullest log directory." } else { "" }
     ))
 }
 
@@ -41,7 +43,9 @@ fn fullest_row(resource: Resource, usage: &Usage) -> Vec<Cell> {
     vec![
         Cell::new(if usage.condition == Condition::Now { resource.to_string() } else { String::new() }),
         Cell::new(when),
-        Cell::new(fullest.broker),
+        Cell::new(
+            fullest.log_dir.as_ref().map_or(fullest.broker.to_string(), |path| format!("{} {path}", fullest.broker)),
+        ),
         Cell::new(unit.show(reading.used)),
         of_capacity(reading.share.map(|share| Unit::Share.show(share))),
         of_capacity(
@@ -79,7 +83,7 @@ pub(super) fn losses(capacity: &Capacity, rows: usize) -> Section {
     for (kind, harms) in [("broker", Some(&losses.brokers)), ("rack", losses.racks.as_ref())] {
         let note = |tone, text| Note { tone, label: format!("{kind} loss"), text };
         match harms.map(Vec::as_slice) {
-            None => notes.push(note(Tone::Neutral, "No running broker has a rack, so this is not known.".into())),
+            None => notes.push(note(Tone::Neutral, "Some brokers have no known rack, so this is not known.".into())),
             Some([]) => {
                 notes.push(note(Tone::Good, format!("No single {kind} takes a partition offline or under min ISR.")))
             }

@@ -1,5 +1,6 @@
 //! A capacity plan's quantities as a reader sees them.
 
+use crate::analysis::Safety;
 use crate::analysis::capacity::{Capacity, Condition, Resource, Status, Survive, Timed, in_days};
 use crate::report::page::{Tone, Unit};
 use crate::units::{Time, grouped};
@@ -29,6 +30,18 @@ pub(super) fn status(status: Status) -> (&'static str, Tone) {
         Status::OverTarget => ("over target", Tone::Warning),
         Status::OverCapacity => ("overloaded", Tone::Bad),
     }
+}
+
+pub(super) fn tone(safety: Safety) -> Tone {
+    match safety {
+        Safety::NotSafe => Tone::Bad,
+        Safety::CannotTell | Safety::Risky => Tone::Warning,
+        Safety::Safe => Tone::Good,
+    }
+}
+
+pub(super) fn date(ahead: Time) -> String {
+    if ahead == Time::ZERO { "today".into() } else { format!("in {}", in_days(ahead)) }
 }
 
 /// `at most 80% of each network and disk, after losing a rack, for 365 days`.

@@ -7,6 +7,7 @@ mod brokers;
 mod configs;
 mod kcat;
 mod log_dirs;
+mod metric;
 mod moves;
 mod numbers;
 mod prometheus;

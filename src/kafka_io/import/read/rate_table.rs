@@ -1,7 +1,7 @@
 //! Reads write rates from a table with the columns `topic`, `write_rate` and optionally `partition`.
 
 use super::numbers::Notation;
-use super::{Kind, Reader, classify, number};
+use super::{Kind, Reader, classify, metric, number};
 use crate::input::InputError;
 use crate::kafka_io::capture::{Lines, pattern};
 use crate::kafka_io::import::facts::{Place, Stated};
@@ -20,6 +20,8 @@ struct Columns {
     rate: usize,
     /// As in `write_rate (MB/s)`.
     unit: Option<String>,
+    /// Those that say what a row measures, such as `metric`.
+    quantities: Vec<usize>,
 }
 
 struct Record<'a> {
@@ -44,6 +46,7 @@ impl<'a> Reader<'a, '_> {
         if records.is_empty() {
             return Err(header.error("the table of write rates has no rows", "add a row for each topic"));
         }
+        columns.check_notes(header, &records)?;
         // Semicolons are the delimiter where the comma marks decimals and the point groups thousands.
         let notation = Notation::of(records.iter().map(|record| record.cell(columns.rate)), columns.delimiter != b';');
         for record in &records {
@@ -131,14 +134,17 @@ impl Columns {
             let unit = pattern!(r"[(\[](.*)[)\]]").captures(&cells[rate]).map(|unit| unit[1].replace(" per ", "/"));
             // Between spaces, any other word makes it a title or a sentence.
             let is_header = delimiter != b' ' || cells.len() == 2 + usize::from(partition.is_some());
-            is_header.then_some(Self { delimiter, count: cells.len(), topic, partition, rate, unit })
+            // A `name` or a `type` beside a topic is more likely the topic's.
+            let measures = |heading: String| metric::names_quantity(&heading) && heading != "name" && heading != "type";
+            let quantities = (0..cells.len()).filter(|&at| measures(plain_heading(&cells[at]))).collect();
+            is_header.then_some(Self { delimiter, count: cells.len(), topic, partition, rate, unit, quantities })
         })
     }
 
     fn check(&self, header: Place) -> Result<(), InputError> {
         let cells = split(header.text, self.delimiter).pop().unwrap_or_default().1;
         let headings: Vec<_> = cells.iter().map(|cell| plain_heading(cell)).collect();
-        let is_unit = |heading: &String| ["unit", "units"].contains(&heading.as_str());
+        let is_unit = |heading: &String| pattern!(r"^((write)?rate)?(units?|uom)$").is_match(heading);
         if headings.iter().any(is_unit) {
             return Err(header.error("a column of units is not read", "put each unit after its rate, as in 3 MB/s"));
         }
@@ -149,6 +155,26 @@ impl Columns {
             Some(_) => Err(header.error("two columns have the same name", "keep one of them")),
             None => Ok(()),
         }
+    }
+
+    /// Refuses a unit that stands in a title, comment or footnote, and not with the numbers.
+    fn check_notes(&self, header: Place, records: &[Record]) -> Result<(), InputError> {
+        if self.unit.is_some() || records.iter().all(|record| record.cell(self.rate).ends_with(char::is_alphabetic)) {
+            return Ok(());
+        }
+        let unit = pattern!(
+            r"(?i-u)\b([kmgt]i?(b|bits?|bytes?)|(kilo|mega|giga)(bit|byte)s?|bits?|msgs?|messages|records)(/|ps\b| per )\w*|\bbytes(/| per )(m|h|d)\w*"
+        );
+        let is_row = |line: &str| records.binary_search_by_key(&line.as_ptr(), |row| row.place.text.as_ptr()).is_ok();
+        let has_own_figure = |line: &str| pattern!(r"\d ?[a-zA-Z]+(/s|ps)").is_match(line);
+        let with_unit = header.source.text.lines().filter(|line| unit.is_match(line));
+        let mut notes = with_unit.filter(|line| !is_row(line) && !recognises(line) && !has_own_figure(line));
+        notes.find_map(|line| unit.find(line)).map_or(Ok(()), |found| {
+            Err(Place { text: found.as_str(), ..header }.error(
+                format!("this note says {}, but a bare write rate is bytes per second", found.as_str()),
+                "put the unit in the heading, as in write_rate (MB/s), or remove the note",
+            ))
+        })
     }
 
     /// The rows that state a rate.
@@ -193,6 +219,12 @@ impl Columns {
     }
 
     fn rate_of(&self, record: &Record, notation: &Notation) -> Result<Rate, InputError> {
+        for name in self.quantities.iter().map(|&at| record.cell(at)) {
+            if let Some(other) = metric::other_quantity(name) {
+                let cause = format!("this row is for {name}, which gives {other} and not the bytes written a second");
+                return Err(record.place.error(cause, "keep only the rows for bytes in"));
+            }
+        }
         let mut text =
             notation.plain(record.cell(self.rate)).map_err(|cause| record.place.error(cause, PLAIN_NUMBERS))?;
         if let Some(unit) = self.unit.as_ref().filter(|_| text.parse::<f64>().is_ok()) {

@@ -147,6 +147,9 @@ final class SnapshotCheck {
         for (String key : List.of("disk", "write_rate", "consumer_groups")) {
             taken.findParents(key).forEach(parent -> ((ObjectNode) parent).remove(key));
         }
+        for (ObjectNode file : List.of(taken, imported)) {
+            file.path("topics").forEach(topic -> ((ObjectNode) topic).remove("unknown"));
+        }
         Failure.unless(taken.equals(imported), "snapshot gives\n" + taken + "\nbut import gives\n" + imported);
         for (String sign : List.of("\"adding\":[3]", "\"elr\":[3]", "\"leader\":null", "\"state\":\"down\"",
                 "\"rack\":\"c\"", "throttled.rate\":7000000", "\"1\":\"/data/b\"")) {
