@@ -21,6 +21,8 @@ pub(crate) enum Fact {
     WriteRate,
     /// Of a topic.
     ConsumerGroups,
+    /// Of a broker that holds more of them than the listing of partitions showed.
+    Replicas,
 }
 
 /// The facts that are unknown about one broker, topic or partition.
@@ -28,7 +30,8 @@ pub(crate) enum Fact {
 pub(crate) struct Unknown(u8);
 
 impl Fact {
-    pub const ALL: [Self; 5] = [Self::Rack, Self::LogDirs, Self::Size, Self::WriteRate, Self::ConsumerGroups];
+    pub const ALL: [Self; 6] =
+        [Self::Rack, Self::LogDirs, Self::Size, Self::WriteRate, Self::ConsumerGroups, Self::Replicas];
 
     /// How to learn it, as a clause.
     pub fn remedy(self) -> &'static str {
@@ -38,6 +41,7 @@ impl Fact {
             Self::Size => "import the output of kafka-log-dirs too, or give `size`",
             Self::WriteRate => "import a table or a Prometheus query of write rates too, or give `write_rate`",
             Self::ConsumerGroups => "import with --consumer-groups, or give each topic its `consumer_groups`",
+            Self::Replicas => "import kafka-topics --describe with no filter, as a user who may describe every topic",
         }
     }
 }
@@ -75,7 +79,7 @@ impl Cluster {
     }
 
     /// What is unknown of `fact` about these partitions, as a noun phrase: `the racks of brokers 1
-    /// and 2`. Racks and directories are asked of all brokers.
+    /// and 2`. Racks, directories and unlisted replicas are asked of all brokers.
     pub(crate) fn unknown_among(&self, fact: Fact, among: impl Iterator<Item = PartitionIndex>) -> Option<String> {
         let of_brokers = |noun: &str| {
             let such: Vec<BrokerIndex> =
@@ -87,6 +91,7 @@ impl Cluster {
         let noun = match fact {
             Fact::Rack => return of_brokers("rack"),
             Fact::LogDirs => return of_brokers("log directories"),
+            Fact::Replicas => return of_brokers("unlisted replicas"),
             Fact::Size => "size",
             Fact::WriteRate => "write rate",
             Fact::ConsumerGroups => "consumers",

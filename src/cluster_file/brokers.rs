@@ -66,7 +66,11 @@ impl BrokerEntry {
         config.overlay(&self.config);
         let (rack, dirs) =
             (self.rack.as_ref().or(defaults.rack.as_ref()), self.log_dirs.as_ref().or(defaults.log_dirs.as_ref()));
-        let is_left_out = |&fact: &Fact| if fact == Fact::Rack { rack.is_none() } else { dirs.is_none() };
+        let is_left_out = |&fact: &Fact| match fact {
+            Fact::Rack => rack.is_none(),
+            Fact::LogDirs => dirs.is_none(),
+            _ => true,
+        };
         let broker = Broker {
             id,
             rack: rack.cloned(),
@@ -84,7 +88,7 @@ impl BrokerEntry {
     }
 
     fn check(&self) -> Result<(), Problem> {
-        check_unknown(&self.unknown, &[Fact::Rack, Fact::LogDirs], "a broker")?;
+        check_unknown(&self.unknown, &[Fact::Rack, Fact::LogDirs, Fact::Replicas], "a broker")?;
         let zero = |key: &str| {
             Err(Problem::new("a capacity of zero can carry nothing", "give the real capacity, or leave the key out")
                 .under(key))

@@ -71,7 +71,8 @@ pub(crate) struct BrokerEntry {
     pub recovery_rate: Option<Rate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_dirs: Option<Vec<LogDirEntry>>,
-    /// `rack` and `log_dirs`, if no source showed them. A value that is given prevails.
+    /// `rack` and `log_dirs`, if no source showed them; a value that is given prevails. `replicas`, if
+    /// it holds some that `topics` lacks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<Fact>,
     #[serde(default, skip_serializing_if = "is_default")]

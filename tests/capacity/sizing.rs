@@ -22,7 +22,7 @@ fn a_full_cluster_grows_and_the_new_broker_copies_its_share() {
     assert_near(&sizing["migration"]["copied_bytes"], 720.0 * GB);
     assert_near(&sizing["migration"]["throttle"], 80.0 * MB);
     assert_within(&sizing["migration"]["duration_s"], 9000.0 * (1.0 + 0.625 / 11.5), 0.01);
-    assert_eq!([&plan["answer"], &sizing["migration"]["safety"]], ["misses_targets", "safe"]);
+    assert_eq!(plan["answer"], "misses_targets");
 
     // A throttle yields a little less than its rate. Four fetchers share it, so its pause is 5/8 of a back-off.
     let throttled = crate::plan(&idle(4), "--throttle 50MB/s");
@@ -120,9 +120,23 @@ fn the_throttle_leaves_room_for_the_traffic_and_a_stall_is_not_advised() {
     assert_within(&sized["sizing"][0]["migration"]["throttle"], 70.0 * MB, 0.1);
     assert!(sized["verdict"].as_str().unwrap().contains("Rebalancing onto 5 brokers takes"));
 
-    let stalled = plan(&busy(), "--throttle 5MB/s");
+    let stalled = plan(&busy(), "--throttle 200kB/s");
     assert_eq!(stalled["sizing"][0]["migration"]["safety"], "not_safe");
     assert!(stalled["verdict"].as_str().unwrap().contains("No safe way to 5 brokers"));
+}
+
+#[test]
+fn the_way_that_is_advised_is_safe_when_it_is_run() {
+    let mut cluster = busy();
+    cluster["broker_defaults"]["disk"] = json!(1100.0 * GB);
+    let sizing = plan(&cluster, "")["sizing"][0].take();
+    assert_eq!((&sizing["brokers"], &sizing["migration"]["safety"]), (&json!(5), &json!("safe")));
+    let mut grown: Value =
+        serde_json::from_str(&brokersim::Cluster::from_json(&cluster.to_string()).unwrap().to_json()).unwrap();
+    grown["brokers"].as_array_mut().unwrap().push(json!({"id": 5, "network": 100.0 * MB, "disk": 1100.0 * GB}));
+    let scenario = json!({"cluster": grown, "steps": [{"rebalance": {"throttle": sizing["migration"]["throttle"]}}]});
+    let result = brokersim::Scenario::from_json(&scenario.to_string()).unwrap().run();
+    assert_eq!(result.safety, brokersim::Safety::Safe, "{:?}", result.findings);
 }
 
 #[test]

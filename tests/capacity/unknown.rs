@@ -28,6 +28,10 @@ fn each_fact_leaves_unknown_what_is_worked_out_from_it() {
     assert_cannot_tell(&without("write_rate"), "", &all, "write_rate");
 
     let mut cluster = three_brokers();
+    cluster["broker_defaults"]["unknown"] = json!(["replicas"]);
+    assert_cannot_tell(&cluster, "", &[&all[..], &["replicas"]].concat(), "with no filter");
+
+    let mut cluster = three_brokers();
     cluster["topics"][0].as_object_mut().unwrap().remove("consumer_groups");
     assert_eq!(plan(&cluster, "")["safety"], "safe", "with no mark, nobody reads");
     cluster["topics"][0]["unknown"] = json!(["consumer_groups"]);

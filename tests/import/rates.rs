@@ -127,8 +127,11 @@ fn another_quantity_is_never_read_as_bytes_in() {
         with_series(&[(labels, 5e6)]).refused(cause);
     }
     with_series(&[("", 4e11)]).refused("a counter without rate()");
-    let large = degraded("log-dirs.txt").replace("700", "7000000000");
-    import(&[&degraded("describe.txt"), &large, "topic,write_rate\naudit,5e9\n"]).refused("within two seconds");
+    with_series(&[("partition=0", 2e9)]).refused("audit-0 alone");
+    let listing = "Topic: t Partition: 0 Leader: 1 Replicas: 1 Isr: 1\n";
+    let sizes =
+        r#"{"brokers":[{"broker":1,"logDirs":[{"logDir":"/d","partitions":[{"partition":"t-0","size":1e9}]}]}]}"#;
+    import(&[listing, sizes, "topic,write_rate\nt,1e9\n"]).refused("within two seconds");
     for (table, cause) in [
         ("topic,metric,write_rate\naudit,BytesOutPerSec,5\n", "bytes read"),
         ("topic,write_rate (msg/s)\naudit,5\n", "unknown unit"),

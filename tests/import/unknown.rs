@@ -63,6 +63,17 @@ fn a_broker_that_did_not_answer_leaves_its_directories_and_sizes_unknown() {
 }
 
 #[test]
+fn brokers_that_hold_more_than_a_listing_shows_are_marked() {
+    let marked = |inputs: &[&str]| {
+        let brokers = described(&import(inputs).cluster())["brokers"].take();
+        Vec::from_iter(items(&brokers).iter().map(|broker| items(&broker["unknown"]).contains(&json!("replicas"))))
+    };
+    assert_eq!(marked(&[LISTING, &log_dirs(&[(1, &[(0, 9)]), (2, &[(0, 9), (7, 9)])])]), [false, true, false]);
+    assert_eq!(marked(&[&LISTING.replace("Count: 2", "Count: 3")]), [true; 3]);
+    assert_eq!(marked(&[&format!("$ kafka-topics.sh --describe --topic t\n{LISTING}")]), [true; 3]);
+}
+
+#[test]
 fn a_rate_that_is_not_listed_is_unknown_unless_the_log_is_empty() {
     let sizes = log_dirs(&[(1, &[(0, 900)]), (3, &[(1, 0)])]);
     let rates = |table: &str| {

@@ -104,6 +104,7 @@ fn denied_requests_leave_a_partial_snapshot_that_names_the_rights_to_give() {
 fn topics_that_are_hidden_from_the_user_are_given_away_by_their_logs() {
     let run = snapshot(&start(Quirks { hides_topics: true, ..Quirks::default() }));
     assert_eq!(run.ends(0, &["PARTIAL: the brokers hold logs of `orders`"]).cluster()["topics"], json!([]));
+    assert_eq!(run.cluster()["brokers"][0]["unknown"], json!(["replicas"]));
 }
 
 #[test]

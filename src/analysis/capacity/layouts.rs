@@ -50,19 +50,22 @@ pub(super) fn is_whole(state: &PartitionState) -> bool {
 }
 
 /// Adds brokers like the last to the smallest racks, or takes the last ones from the largest.
-pub(super) fn resized(cluster: &Cluster, count: usize) -> Result<Layout, Problem> {
+pub(super) fn resized(cluster: &Cluster, count: usize, asked: &Request) -> Result<Layout, Problem> {
     let mut racks = racks_of(cluster);
     let last = |racks: &mut Racks| racks.values_mut().max_by_key(|ids| (ids.len(), ids.last().copied()))?.pop();
     let remove = (count..cluster.brokers.len()).filter_map(|_| last(&mut racks)).collect();
     let model = &cluster.brokers[cluster.brokers.len() - 1];
-    rebalanced(with_more(cluster, racks, model, count.saturating_sub(cluster.brokers.len()))?, remove)
+    rebalanced(
+        with_more(cluster, racks, model, count.saturating_sub(cluster.brokers.len()))?,
+        Request { remove, ..asked.clone() },
+    )
 }
 
 /// Moves everything to new brokers, spread over the same racks.
-pub(super) fn replaced(cluster: &Cluster, kind: &BrokerType, count: usize) -> Result<Layout, Problem> {
+pub(super) fn replaced(cluster: &Cluster, kind: &BrokerType, count: usize, asked: &Request) -> Result<Layout, Problem> {
     let racks = racks_of(cluster).into_keys().map(|rack| (rack, Vec::new())).collect();
     let start = with_more(cluster, racks, &kind.broker_like(&cluster.brokers[cluster.brokers.len() - 1]), count)?;
-    rebalanced(start, cluster.brokers.iter().map(|broker| broker.id).collect())
+    rebalanced(start, Request { remove: cluster.brokers.iter().map(|broker| broker.id).collect(), ..asked.clone() })
 }
 
 type Racks<'a> = BTreeMap<&'a Option<String>, Vec<BrokerId>>;
@@ -85,8 +88,7 @@ fn with_more(cluster: &Cluster, mut racks: Racks, model: &Broker, count: usize) 
     Ok(larger)
 }
 
-fn rebalanced(start: Cluster, remove: Vec<BrokerId>) -> Result<Layout, Problem> {
-    let request = Request { remove, seed: DEFAULT_SEED, ..Request::default() };
+fn rebalanced(start: Cluster, request: Request) -> Result<Layout, Problem> {
     let policy = balance::policy("balanced").expect("it is built in");
     let mut cluster = start.clone();
     // This plan is only counted with, so it may ignore racks that are unknown. Its simulation does not.
@@ -131,8 +133,18 @@ fn carry_out(cluster: &mut Cluster, plan: &Plan) -> Result<(), Problem> {
     Ok(())
 }
 
-/// One topic with its retention full, placed as Kafka places a new topic and then balanced.
-pub(super) fn created(workload: &Workload, kind: &BrokerType, count: usize) -> Result<Layout, Problem> {
+/// [`placed`], and then balanced.
+pub(super) fn created(
+    workload: &Workload,
+    kind: &BrokerType,
+    count: usize,
+    asked: &Request,
+) -> Result<Layout, Problem> {
+    Ok(Layout { way: None, ..rebalanced(placed(workload, kind, count)?, asked.clone())? })
+}
+
+/// One topic with its retention full, placed as Kafka places a new topic.
+pub(super) fn placed(workload: &Workload, kind: &BrokerType, count: usize) -> Result<Cluster, Problem> {
     let mut config = Config::default();
     config.set("retention.ms", (workload.retention.seconds() * 1000.0).ceil());
     config.set("min.insync.replicas", workload.min_isr);
@@ -159,6 +171,5 @@ pub(super) fn created(workload: &Workload, kind: &BrokerType, count: usize) -> R
         brokers: ListOr::Object(BrokerCount { count: count as u32, racks: workload.racks }),
         topics: vec![topic],
     };
-    let cluster = Cluster { assumed: Vec::new(), ..file.build(DEFAULT_SEED)? };
-    Ok(Layout { way: None, ..rebalanced(cluster, Vec::new())? })
+    Ok(Cluster { assumed: Vec::new(), ..file.build(DEFAULT_SEED)? })
 }

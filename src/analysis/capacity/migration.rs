@@ -1,5 +1,6 @@
 //! The moves to another number or type of brokers: their throttle, their time, and whether they are safe.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -74,22 +75,31 @@ impl Way {
         }
         let mut ways = vec![(rate(1.0), None), (rate(1.0), FEW_MOVES), (rate(0.5), FEW_MOVES)];
         ways.dedup();
-        let (plan, mut best) = (Arc::new(self.plan), None::<(Safety, Migration)>);
+        let names_dirs = self.plan.partitions.iter().any(|entry| !entry.log_dirs.is_empty());
+        let (plan, mut best) = (Arc::new(self.plan), None);
         for (throttle, moves_per_broker) in ways {
             let pace = Pace { per_broker: moves_per_broker, ..Pace::default() };
             let rebalance = Rebalance {
                 planner: Planner::File(plan.clone()),
                 request: Request { remove: self.remove.clone(), ..Request::default() },
-                execution: Execution { throttle: Some(Throttle::Fixed(throttle)), pace, ..Execution::default() },
+                execution: Execution {
+                    throttle: Some(Throttle::Fixed(throttle)),
+                    log_dir_throttle: names_dirs.then_some(throttle),
+                    pace,
+                },
                 elect: true,
             };
-            let (timed, safety) = simulate(self.start.clone(), vec![Action::Rebalance(rebalance)], question);
-            // No pace makes up for what the input lacks.
-            let merit = Safety::of(timed.findings.iter().filter(|finding| finding.code != Code::MissingInput));
-            if best.as_ref().is_none_or(|&(known, _)| merit > known) {
-                best = Some((merit, Migration { safety, throttle, moves_per_broker, timed }));
+            let (mut timed, safety) = simulate(self.start.clone(), vec![Action::Rebalance(rebalance)], question);
+            for unending in timed.findings.iter_mut().filter(|finding| finding.code == Code::TimeLimit) {
+                unending.severity = Severity::Error;
             }
-            if merit == Safety::Safe {
+            // No pace makes up for what the input lacks.
+            let faults = Vec::from_iter(timed.findings.iter().filter(|finding| finding.code != Code::MissingInput));
+            let merit = (Safety::of(faults.iter().copied()), Reverse(faults.len()));
+            if best.as_ref().is_none_or(|&(known, _)| merit > known) {
+                best = Some((merit, Migration { safety: safety.min(merit.0), throttle, moves_per_broker, timed }));
+            }
+            if merit.0 == Safety::Safe {
                 break;
             }
         }

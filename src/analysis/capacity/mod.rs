@@ -113,13 +113,13 @@ impl Capacity {
     pub fn of_workload(workload: &Workload, question: &Question) -> Result<Self, Problem> {
         let kinds = question.sizes_own_type().then_some(&question.present).into_iter().chain(&question.other_types);
         let smallest = workload.replication_factor.max(workload.racks as usize);
-        let sample = layouts::created(workload, &question.present, smallest)?.cluster;
+        let sample = layouts::placed(workload, &question.present, smallest)?;
         let outlook = Outlook::new(&sample.load, question);
         let demand = Survey::of(&sample, None, &outlook, question.targets);
         let (mut sizing, mut proposals) = (Vec::new(), Vec::new());
         for kind in kinds {
             let supply = vec![Supply::of(&kind.broker_like(&sample.brokers[0]), kind.max_replicas)];
-            let layout = &|count| layouts::created(workload, kind, count);
+            let layout = &|count| layouts::created(workload, kind, count, &question.request());
             let has_fixed_partitions = workload.partitions.is_some();
             let (one, cluster) = Search { question, demand: &demand, kind, supply, has_fixed_partitions, layout }.run();
             proposals.push((kind, cluster));
@@ -209,13 +209,15 @@ fn size_cluster(whole: &Survey, question: &Question) -> Vec<Sizing> {
     let fits_as_it_is = !resource::exceeds(whole.tightest().strain);
     let resized = |count| match count == cluster.brokers.len() && fits_as_it_is {
         true => Ok(Layout { cluster: cluster.clone(), way: None }),
-        false => layouts::resized(cluster, count),
+        false => layouts::resized(cluster, count, &question.request()),
     };
     let has_load = |resource| whole.uses(resource) || whole.uses(Resource::NetworkIn);
     let can_size = Resource::ALL.into_iter().any(|one| has_load(one) && survey::states(&whole.supply, one));
     let present = can_size.then(|| run(&question.present, &cluster.brokers, &resized));
     let others = question.other_types.iter().map(|kind| {
-        run(kind, &[kind.broker_like(&cluster.brokers[0])], &|count| layouts::replaced(cluster, kind, count))
+        run(kind, &[kind.broker_like(&cluster.brokers[0])], &|count| {
+            layouts::replaced(cluster, kind, count, &question.request())
+        })
     });
     present.into_iter().chain(others).collect()
 }

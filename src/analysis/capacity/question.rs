@@ -2,8 +2,10 @@
 
 use serde::Serialize;
 
+use crate::balance::Request;
 use crate::cluster::load::Growth;
 use crate::cluster::{Broker, LogDir};
+use crate::random::DEFAULT_SEED;
 use crate::units::{Bytes, Rate, Time};
 
 /// The names of [`Question::present`]: for a cluster, and for a workload.
@@ -72,6 +74,11 @@ pub(crate) struct Workload {
 }
 
 impl Question {
+    /// What every plan that sizing tries is asked. One that is refused does not fit.
+    pub(super) fn request(&self) -> Request {
+        Request { seed: DEFAULT_SEED, ..Request::default() }
+    }
+
     /// Whether a workload is sized for [`Question::present`] as well as for the other types.
     pub fn sizes_own_type(&self) -> bool {
         self.other_types.is_empty() || self.present.states_a_capacity()

@@ -83,10 +83,10 @@ impl Resource {
     /// What its use is worked out from.
     pub(super) fn rests_on(self) -> &'static [Fact] {
         match self {
-            Self::NetworkIn | Self::DiskThroughput => &[Fact::WriteRate],
-            Self::NetworkOut => &[Fact::WriteRate, Fact::ConsumerGroups],
-            Self::DiskSpace => &[Fact::Size, Fact::WriteRate, Fact::LogDirs],
-            Self::Replicas => &[],
+            Self::NetworkIn | Self::DiskThroughput => &[Fact::Replicas, Fact::WriteRate],
+            Self::NetworkOut => &[Fact::Replicas, Fact::WriteRate, Fact::ConsumerGroups],
+            Self::DiskSpace => &[Fact::Replicas, Fact::Size, Fact::WriteRate, Fact::LogDirs],
+            Self::Replicas => &[Fact::Replicas],
         }
     }
 

@@ -70,6 +70,11 @@ struct Trial {
 }
 
 impl Sizing {
+    /// Whether more brokers may be needed, for a network or disk that is unknown.
+    pub fn is_lower_bound(&self) -> bool {
+        self.unknown.iter().any(|&resource| resource != Resource::Replicas)
+    }
+
     pub fn migration(&self) -> Option<&Migration> {
         self.fit.as_ref()?.migration.as_ref()
     }

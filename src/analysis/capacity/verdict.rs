@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::reasons::{self, Reason, percent};
 use super::survey::Survey;
-use super::{Capacity, Limit, OWN_TYPES, Resource, Sizing};
+use super::{Capacity, Limit, OWN_TYPES, Sizing};
 use crate::analysis::Safety;
 use crate::finding::{Code, Finding, Severity};
 use crate::units::{Time, counted, grouped};
@@ -77,8 +77,7 @@ fn headroom(capacity: &Capacity) -> Option<String> {
 fn needs(capacity: &Capacity) -> Option<String> {
     let count = |sizing: &Sizing| {
         let (name, brokers) = (sizing.broker_type.as_str(), counted(sizing.fit.as_ref()?.brokers, "broker"));
-        let bound =
-            if sizing.unknown.iter().any(|&resource| resource != Resource::Replicas) { "at least " } else { "" };
+        let bound = if sizing.is_lower_bound() { "at least " } else { "" };
         Some(match (OWN_TYPES.contains(&name), capacity.sizing.len()) {
             (true, 1) => format!("{bound}{brokers}"),
             (true, _) => format!("{bound}{brokers} of the {name} type"),
@@ -98,9 +97,13 @@ fn needs(capacity: &Capacity) -> Option<String> {
     Some(format!("The load needs {}{present}.", counts.join(", or ")))
 }
 
-/// The moves to the best sizing. They are advised only if the judge finds no harm in them.
+/// The moves to the best sizing. They are advised only if the judge finds no harm in them, and never
+/// off brokers on the strength of a lower bound.
 fn way_there(capacity: &Capacity) -> Option<String> {
-    let (sizing, fit) = capacity.best_sizing()?;
+    let keeps_all =
+        |sizing: &Sizing, count| OWN_TYPES.contains(&sizing.broker_type.as_str()) && count >= capacity.brokers;
+    let (sizing, fit) =
+        capacity.best_sizing().filter(|(one, fit)| !one.is_lower_bound() || keeps_all(one, fit.brokers))?;
     let (way, brokers) = (fit.migration.as_ref()?, counted(fit.brokers, "broker"));
     let to = if capacity.sizing.len() > 1 { format!("{brokers} ({})", sizing.broker_type) } else { brokers };
     let error = way.timed.findings.iter().find(|finding| finding.severity == Severity::Error);

@@ -106,6 +106,18 @@ pub(super) fn mark_log_dirs(facts: &Facts, brokers: &mut [BrokerEntry], warnings
     }
 }
 
+/// Logs show which brokers hold what a listing left out. Without them it may be any.
+pub(super) fn mark_replicas(facts: &Facts, brokers: &mut [BrokerEntry]) {
+    let (mut holders, mut is_any) = (facts.hide_logs.clone(), !facts.all_topics && !facts.is_live);
+    for topic in facts.topics.values() {
+        let unlisted = topic.logs.iter().filter(|(partition, _)| !topic.rows.contains_key(partition));
+        holders.extend(unlisted.flat_map(|(_, logs)| logs).map(|log| log.broker));
+        is_any |= topic.partition_count.as_ref().is_some_and(|count| topic.rows.len() < count.value);
+    }
+    let is_any = is_any && holders.is_empty();
+    mark(brokers, Fact::Replicas, |broker| is_any || broker.id.is_some_and(|id| holders.contains(&id)));
+}
+
 pub(super) fn mark_consumers(facts: &Facts, topics: &mut [TopicEntry], warnings: &mut Vec<String>) {
     let unknown: Vec<_> = topics.iter_mut().filter(|topic| topic.consumer_groups.is_none()).collect();
     if !unknown.is_empty() {

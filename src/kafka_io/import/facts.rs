@@ -39,6 +39,8 @@ pub(in crate::kafka_io) struct Facts<'a> {
     pub zookeeper: bool,
     /// Some listing shows no sign of being narrowed to chosen topics.
     pub all_topics: bool,
+    /// Brokers with logs of partitions that a live cluster did not list.
+    pub hide_logs: BTreeSet<BrokerId>,
     /// Every move in progress is known to be marked.
     pub shows_moves: bool,
     pub future_copies: usize,

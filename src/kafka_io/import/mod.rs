@@ -118,6 +118,7 @@ fn broker_entries(
     let mut brokers: Vec<_> = liveness::judge(facts, whole, warnings)?.into_iter().map(entry).collect();
     coverage::mark_racks(facts, &mut brokers, warnings);
     coverage::mark_log_dirs(facts, &mut brokers, warnings);
+    coverage::mark_replicas(facts, &mut brokers);
     Ok(brokers)
 }
 

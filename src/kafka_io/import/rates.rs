@@ -69,11 +69,17 @@ fn split(total: Rate, partitions: &mut [PartitionEntry]) {
 pub(super) fn check_possible(cluster: &Cluster) -> Result<(), InputError> {
     let rate: f64 = cluster.partitions.iter().map(|partition| partition.write_rate.0).sum();
     let size: f64 = cluster.partitions.iter().map(|partition| partition.size.as_f64()).sum();
-    let network: f64 = cluster.brokers.iter().map(|broker| broker.network().0.max(Broker::DEFAULT_NETWORK.0)).sum();
+    let networks = || cluster.brokers.iter().map(|broker| broker.network().0.max(Broker::DEFAULT_NETWORK.0));
+    let (network, widest) = (networks().sum(), networks().fold(0.0, f64::max));
     let (why, otherwise) = if size >= SETTLED_BYTES && rate >= size / 2.0 && cluster.unknown(Fact::Size).is_none() {
         (format!("which would rewrite all {} of the logs within two seconds", Bytes::nearest(size)), "")
     } else if rate > network {
         (format!("more than the {} that the brokers' networks take in", Rate(network)), ", or give --network")
+    } else if let Some(at) = cluster.partition_indexes().find(|&at| cluster.partition(at).write_rate.0 > widest) {
+        (
+            format!("and that of {} alone is more than a broker's network", cluster.partition_name(at)),
+            ", or give --network",
+        )
     } else {
         return Ok(());
     };

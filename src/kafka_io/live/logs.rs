@@ -74,6 +74,7 @@ impl Watch {
                         let log = Log { place, broker, dir: at, size: bytes(log.partition_size) };
                         facts.topic(&name.0).logs.entry(name.1).or_default().push(log);
                     } else {
+                        facts.hide_logs.insert(broker);
                         unlisted.insert(format!("`{}`", name.0));
                     }
                 }

@@ -12,7 +12,7 @@ pub(super) fn names_quantity(label: &str) -> bool {
 pub(super) fn other_quantity(name: &str) -> Option<&'static str> {
     let kinds = [
         (pattern!(r"replication|reassignment|remote"), "traffic between brokers"),
-        (pattern!(r"bytes_?(out|sent|read)|(out|sent|read)_?bytes|outgoing|egress|fetch|consume|^out$"), "bytes read"),
+        (pattern!(r"bytes_?(out|sent|read)|(out|sent|read)_?bytes|outgoing|egress|fetch|consumed|^out$"), "bytes read"),
         (pattern!(r"messages|msgs?(_|in)|records|requests|offset|rejected"), "a count of something else"),
         (pattern!(r"size|(disk|retained)_?bytes"), "a size"),
         (
