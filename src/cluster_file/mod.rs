@@ -16,7 +16,7 @@ use crate::cluster::config::Config;
 use crate::cluster::load::Load;
 use crate::cluster::release::{Controller, Release, Version};
 use crate::cluster::unknown::Fact;
-use crate::cluster::{Acks, BrokerId, Cluster, Presence};
+use crate::cluster::{Acks, Assumed, BrokerId, Cluster, Presence};
 use crate::input::{InputError, ListOr, Problem, Source};
 use crate::random::DEFAULT_SEED;
 use crate::units::{Bytes, Rate, Time};
@@ -71,8 +71,8 @@ pub(crate) struct BrokerEntry {
     pub recovery_rate: Option<Rate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_dirs: Option<Vec<LogDirEntry>>,
-    /// `rack` and `log_dirs`, if no source showed them; a value that is given prevails. `replicas`, if
-    /// it holds some that `topics` lacks.
+    /// `rack`, `log_dirs` and `disk`, if no source showed them; a value that is given prevails.
+    /// `replicas`, if it holds some that `topics` lacks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<Fact>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -210,7 +210,7 @@ impl ClusterFile {
             topics: Vec::new(),
             topic_index: BTreeMap::new(),
             partitions: Vec::new(),
-            assumed,
+            assumed: assumed.into_iter().map(|text| (Assumed::Release, text)).collect(),
         };
         self.add_brokers(&mut cluster)?;
         Ok(cluster)

@@ -131,14 +131,14 @@ impl FromStr for Rate {
     fn from_str(text: &str) -> Result<Self, QuantityError> {
         let (number, unit) = leading_number::<Self>(text.trim())?;
         let unit = unit.replace(char::is_whitespace, "");
-        let size = match unit.as_str() {
-            "" => 1.0,
+        let (size, seconds) = match unit.as_str() {
+            "" => (1.0, 1.0),
             "bps" | "kbps" | "Kbps" | "Mbps" | "Gbps" | "Tbps" => {
-                unit_size::<Self>(text, &unit.replace("ps", "it"), "/s")?
+                (unit_size::<Self>(text, &unit.replace("ps", "it"), "/s")?, 1.0)
             }
             _ => match unit.split_once('/').or_else(|| Some((unit.strip_suffix("ps")?, "s"))) {
                 Some((amount, per)) => {
-                    unit_size::<Self>(text, amount, &format!("/{per}"))? / unit_seconds::<Self>(text, per, true)?
+                    (unit_size::<Self>(text, amount, &format!("/{per}"))?, unit_seconds::<Self>(text, per, true)?)
                 }
                 None => {
                     unit_size::<Self>(text, &unit, "/s")?;
@@ -146,7 +146,7 @@ impl FromStr for Rate {
                 }
             },
         };
-        Self::from_number(number * size)
+        Self::from_number(number * size / seconds)
     }
 }
 
@@ -254,7 +254,7 @@ mod tests {
             ("8 MBps", 8e6),
             ("1 MiB / s", 1_048_576.0),
             ("0.5", 0.5),
-            ("8.64TB/d", 1e8),
+            ("864 kB/d", 10.0),
             ("60 MB/min", 1e6),
         ] {
             assert_eq!(text.parse::<Rate>().unwrap(), Rate(rate), "{text}");

@@ -26,9 +26,13 @@ fn marks(entries: &Value) -> Value {
 #[test]
 fn a_bare_listing_knows_no_rack_size_rate_or_consumer_until_they_are_added() {
     let run = import(&[LISTING]);
-    run.says("kafka-broker-api-versions").says("kafka-log-dirs").says("write_rate").says("--consumer-groups");
+    run.says("kafka-broker-api-versions")
+        .says("kafka-log-dirs")
+        .says("write_rate")
+        .says("--consumer-groups")
+        .says("--disk");
     let mut cluster = run.says("an unknown size in one copy, written at an unknown rate").cluster();
-    assert_eq!(marks(&cluster["brokers"]), json!([["rack"], ["rack"], ["rack"]]));
+    assert_eq!(marks(&cluster["brokers"]), json!([["rack", "disk"], ["rack", "disk"], ["rack", "disk"]]));
     assert_eq!(marks(&cluster["topics"]), json!([["size", "write_rate", "consumer_groups"]]));
 
     let written_out = described(&cluster);
@@ -38,6 +42,7 @@ fn a_bare_listing_knows_no_rack_size_rate_or_consumer_until_they_are_added() {
     assert_eq!(described(&written_out), written_out);
 
     (0..3).for_each(|at| cluster["brokers"][at]["rack"] = json!("a"));
+    cluster["broker_defaults"] = json!({"disk": "1 TB"});
     ["size", "write_rate", "consumer_groups"].into_iter().for_each(|key| cluster["topics"][0][key] = json!(0));
     assert!(!described(&cluster).to_string().contains("unknown"));
 }
@@ -45,7 +50,7 @@ fn a_bare_listing_knows_no_rack_size_rate_or_consumer_until_they_are_added() {
 #[test]
 fn a_broker_listed_with_no_rack_has_none_and_an_unlisted_one_is_unknown() {
     let brokers = "k1:9092 (id: 1 rack: null) -> (\nk3:9092 (id: 3 rack: null) -> (\n";
-    let cluster = import(&[LISTING, brokers]).says("NO RACK is known for broker 2").cluster();
+    let cluster = import_with(&[LISTING, brokers], &["--disk", "1TB"]).says("NO RACK is known for broker 2").cluster();
     assert_eq!(marks(&cluster["brokers"]), json!([[], ["rack"], []]));
 }
 
@@ -54,7 +59,7 @@ fn a_broker_that_did_not_answer_leaves_its_directories_and_sizes_unknown() {
     let racks = (1..=3).map(|id| format!("k:9092 (id: {id} rack: a) -> (\n")).collect::<String>();
     let run = import(&[LISTING, &racks, &log_dirs(&[(1, &[(0, 900)])]), "topic,write_rate\nt,10\n"]);
     let cluster = run.says("NO LOG DIRECTORIES for brokers 2 and 3").cluster();
-    assert_eq!(marks(&cluster["brokers"]), json!([[], ["log_dirs"], ["log_dirs"]]));
+    assert_eq!(marks(&cluster["brokers"]), json!([["disk"], ["log_dirs", "disk"], ["log_dirs", "disk"]]));
     assert_eq!(marks(&described(&cluster)["topics"][0]["partitions"]), json!([[], ["size"]]));
     assert_eq!(run.partition("t", 1)["write_rate"], 5, "a partition of unknown size is not an idle one");
 

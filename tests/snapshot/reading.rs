@@ -20,7 +20,7 @@ fn a_healthy_cluster_is_read_whole() {
     };
     let expected = json!({
         "version": 1, "kafka": "4.1", "controller": "kraft", "config": {"log.retention.hours": 48},
-        "brokers": [broker(1), broker(2), {"id": 3, "rack": "r3", "state": "down", "unknown": ["log_dirs"]}],
+        "brokers": [broker(1), broker(2), {"id": 3, "rack": "r3", "state": "down", "unknown": ["log_dirs", "disk"]}],
         "topics": [{
             "name": "orders", "config": {"leader.replication.throttled.replicas": "0:1"}, "consumer_groups": 2,
             "partitions": [
@@ -63,7 +63,7 @@ fn a_silent_broker_leaves_a_partial_snapshot() {
     assert_eq!(cluster["topics"][0]["partitions"][0]["size"], 9000);
     assert_eq!(
         cluster["brokers"][1],
-        json!({"id": 2, "rack": "r2", "unknown": ["log_dirs"], "config": {"leader.replication.throttled.rate": 2000}})
+        json!({"id": 2, "rack": "r2", "unknown": ["log_dirs", "disk"], "config": {"leader.replication.throttled.rate": 2000}})
     );
     assert_eq!(cluster["topics"][0]["unknown"], json!(["size", "write_rate"]));
 }

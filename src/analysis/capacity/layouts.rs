@@ -6,7 +6,7 @@ use super::question::{BrokerType, Workload};
 use crate::balance::{self, Request};
 use crate::cluster::config::Config;
 use crate::cluster::plan::{Move, Plan};
-use crate::cluster::unknown::{Fact, Unknown};
+use crate::cluster::unknown::Fact;
 use crate::cluster::{Broker, BrokerId, BrokerIndex, Brokers, Cluster, PartitionState, Presence};
 use crate::cluster_file::{BrokerCount, BrokerEntry, ClusterFile, FormatVersion, TopicEntry};
 use crate::input::{ListOr, Problem};
@@ -92,8 +92,7 @@ fn rebalanced(start: Cluster, request: Request) -> Result<Layout, Problem> {
     let policy = balance::policy("balanced").expect("it is built in");
     let mut cluster = start.clone();
     // This plan is only counted with, so it may ignore racks that are unknown. Its simulation does not.
-    let but_rack = |all: Unknown| all.to_vec().into_iter().filter(|&fact| fact != Fact::Rack).collect();
-    cluster.brokers.iter_mut().for_each(|broker| broker.unknown = but_rack(broker.unknown));
+    cluster.brokers.iter_mut().for_each(|broker| broker.unknown.remove(Fact::Rack));
     let plan = policy.plan(&cluster, &request).map_err(|refusal| Problem::new(refusal.cause(), refusal.remedy()))?;
     carry_out(&mut cluster, &plan)?;
     cluster.brokers.retain(|broker| !request.remove.contains(&broker.id));

@@ -41,7 +41,7 @@ impl Outlook {
         let factors = load.daily_factors();
         let of_curve = load.daily.as_ref().map(|_| factors.iter().copied().fold(0.0, f64::max));
         Self {
-            mean: factors.iter().sum::<f64>() / factors.len() as f64,
+            mean: load.mean_factor(),
             peak: question.peak_factor.or(of_curve),
             growth: question.growth.or(load.growth).filter(|growth| growth.percent > 0.0),
             horizon: question.targets.horizon,
@@ -122,13 +122,11 @@ impl Outlook {
     pub fn space_after(&self, placement: &Placement, elapsed: Time) -> Vec<Held> {
         placement.held(logs(placement, |retention| {
             let kept = retention.time.unwrap_or(Time::NEVER);
-            let (from, length) = (elapsed - kept, elapsed.min(kept).seconds());
-            let written =
-                self.growth_rate().map_or(length, |rate| self.grown(from) * libm::expm1(rate * length) / rate);
-            let written = written.min(1e6 * length);
+            let length = elapsed.min(kept);
+            let written = Load { daily: None, growth: self.growth }.grown_seconds(elapsed - kept, length);
             let periods = |seconds: f64| retention.time.map_or(0.0, |kept| seconds / kept.seconds());
             Contents {
-                left: 1.0 - periods(length),
+                left: 1.0 - periods(length.seconds()),
                 seconds: written * self.factor_on(retention),
                 sizes: periods(written),
             }

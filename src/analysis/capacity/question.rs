@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::balance::Request;
 use crate::cluster::load::Growth;
+use crate::cluster::unknown::Fact;
 use crate::cluster::{Broker, LogDir};
 use crate::random::DEFAULT_SEED;
 use crate::units::{Bytes, Rate, Time};
@@ -92,6 +93,9 @@ impl BrokerType {
         broker.disk_throughput = self.disk_throughput.or(broker.disk_throughput);
         let share = self.disk.map(|disk| Bytes(disk.0.div_ceil(broker.log_dirs.len() as u64)));
         broker.log_dirs.iter_mut().for_each(|dir| dir.capacity = share.or(dir.capacity));
+        if share.is_some() {
+            broker.unknown.remove(Fact::Disk);
+        }
     }
 
     /// A broker of this type, with the settings and round trips of `model`.
@@ -100,6 +104,11 @@ impl BrokerType {
             stated_network: self.network,
             disk_throughput: self.disk_throughput,
             log_dirs: vec![LogDir { path: None, capacity: self.disk, failed: false }],
+            unknown: [Fact::Rack]
+                .into_iter()
+                .filter(|&fact| model.unknown.has(fact))
+                .chain(self.disk.is_none().then_some(Fact::Disk))
+                .collect(),
             ..model.clone()
         }
     }

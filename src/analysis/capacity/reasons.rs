@@ -98,10 +98,11 @@ fn harms(capacity: &Capacity) -> impl Iterator<Item = Reason> {
     })
 }
 
-/// Facts about the load, and capacities. A cluster need not have a limit on replicas.
+/// Facts about the load, and capacities, marked as unknown or not. A cluster need not have a limit on replicas.
 fn unknowns(survey: &Survey) -> Vec<Reason> {
-    let matters =
-        |&fact: &Fact| survey.gaps.has(fact) && (fact != Fact::Rack || survey.targets.survive == Survive::Rack);
+    let matters = |&fact: &Fact| {
+        survey.gaps.has(fact) && fact != Fact::Disk && (fact != Fact::Rack || survey.targets.survive == Survive::Rack)
+    };
     let facts = Fact::ALL.into_iter().filter(matters);
     let facts =
         facts.filter_map(|fact| Some((survey.cluster().unknown(fact)?, format!("For `{fact}`, {}.", fact.remedy()))));

@@ -4,7 +4,7 @@ use super::facts::{Facts, TopicFacts};
 use super::liveness::named;
 use crate::cluster::BrokerId;
 use crate::cluster::unknown::Fact;
-use crate::cluster_file::{BrokerEntry, TopicEntry};
+use crate::cluster_file::{BrokerEntry, LogDirEntry, TopicEntry};
 use crate::input::InputError;
 use crate::units::{counted, listed};
 
@@ -102,6 +102,17 @@ pub(super) fn mark_log_dirs(facts: &Facts, brokers: &mut [BrokerEntry], warnings
             "NO LOG DIRECTORIES for {}, so what is on disk there is unknown. {}, or add `log_dirs` in the cluster file.",
             named(&silent),
             if facts.is_live { "Take the snapshot while every broker answers" } else { "Save kafka-log-dirs while every broker answers" }
+        ));
+    }
+}
+
+pub(super) fn mark_disks(brokers: &mut [BrokerEntry], warnings: &mut Vec<String>) {
+    let is_sized = |dirs: &Vec<LogDirEntry>| dirs.iter().all(|dir| dir.disk.is_some() || dir.failed);
+    let unknown = mark(brokers, Fact::Disk, |broker| !broker.log_dirs.as_ref().is_some_and(is_sized));
+    if !unknown.is_empty() {
+        warnings.push(format!(
+            "NO DISK SIZE for {}, so nothing shows whether a move fits. Give --disk, or `disk` in the cluster file.",
+            if unknown.len() == brokers.len() { "any broker".into() } else { named(&unknown) }
         ));
     }
 }

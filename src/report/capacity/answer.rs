@@ -20,7 +20,7 @@ pub(super) fn verdict(capacity: &Capacity) -> Verdict {
         Safety::Safe => "Meets the targets".into(),
         safety => format!("{safety}{answer}"),
     };
-    Verdict { tone: words::tone(capacity.safety), label, text: capacity.verdict.clone() }
+    Verdict { tone: capacity.safety.into(), label, text: capacity.verdict.clone() }
 }
 
 pub(super) fn figures(capacity: &Capacity) -> Vec<Figure> {

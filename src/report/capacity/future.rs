@@ -118,7 +118,7 @@ fn caveats(sizing: &Sizing) -> Vec<Note> {
         at_risk.map(|text| note(Tone::Bad, text)),
         sizing
             .migration()
-            .map(|way| note(words::tone(way.safety), format!("The way there, with {}: {}.", way.pace(), way.safety))),
+            .map(|way| note(way.safety.into(), format!("The way there, with {}: {}.", way.pace(), way.safety.word()))),
         unknown.map(|names| note(Tone::Neutral, format!("More may be needed for what is unknown: {names}."))),
     ];
     let findings = sizing.migration().into_iter().flat_map(|migration| &migration.timed.findings);

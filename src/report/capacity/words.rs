@@ -1,6 +1,5 @@
 //! A capacity plan's quantities as a reader sees them.
 
-use crate::analysis::Safety;
 use crate::analysis::capacity::{Capacity, Condition, Resource, Status, Survive, Timed, in_days};
 use crate::report::page::{Tone, Unit};
 use crate::units::{Time, grouped};
@@ -29,14 +28,6 @@ pub(super) fn status(status: Status) -> (&'static str, Tone) {
         Status::Unknown => ("unknown", Tone::Neutral),
         Status::OverTarget => ("over target", Tone::Warning),
         Status::OverCapacity => ("overloaded", Tone::Bad),
-    }
-}
-
-pub(super) fn tone(safety: Safety) -> Tone {
-    match safety {
-        Safety::NotSafe => Tone::Bad,
-        Safety::CannotTell | Safety::Risky => Tone::Warning,
-        Safety::Safe => Tone::Good,
     }
 }
 

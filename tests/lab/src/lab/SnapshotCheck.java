@@ -148,7 +148,7 @@ final class SnapshotCheck {
             taken.findParents(key).forEach(parent -> ((ObjectNode) parent).remove(key));
         }
         for (ObjectNode file : List.of(taken, imported)) {
-            file.path("topics").forEach(topic -> ((ObjectNode) topic).remove("unknown"));
+            file.findParents("unknown").forEach(parent -> ((ObjectNode) parent).remove("unknown"));
         }
         Failure.unless(taken.equals(imported), "snapshot gives\n" + taken + "\nbut import gives\n" + imported);
         for (String sign : List.of("\"adding\":[3]", "\"elr\":[3]", "\"leader\":null", "\"state\":\"down\"",
