@@ -22,8 +22,8 @@ Also read: kcat -L [-J], kafka-cluster list-endpoints and kafka-reassign-partiti
 Write rates come from a CSV with the columns topic and write_rate, or a Prometheus instant query.
 
 Examples:
-  brokersim import describe.txt log-dirs.txt rates.csv -o cluster.json
-  brokersim import describe.txt log-dirs.txt brokers.txt --kafka 3.9 --disk 4TB -o cluster.json")]
+  brokersim import describe.txt log-dirs.txt brokers.txt rates.csv --disk 4TB --consumer-groups 2 -o cluster.json
+  brokersim import describe.txt log-dirs.txt brokers.txt --kafka 3.9 -o cluster.json")]
 pub(super) struct Arguments {
     /// Saved output and write rates, in any order; each is recognised by its content. `-` is standard input
     #[arg(required = true, value_name = "FILE")]
@@ -47,13 +47,13 @@ pub(super) struct Supplied {
     /// Each broker's network capacity in each direction, such as "25 Gbit/s" [default: 10 Gbit/s]
     #[arg(long, value_name = "RATE")]
     network: Option<Rate>,
-    /// Each broker's disk space, such as "4 TB" [default: unlimited]
+    /// Each broker's disk space, such as "4 TB" [default: unknown]
     #[arg(long, value_name = "SIZE")]
     disk: Option<Bytes>,
     /// Each broker's disk reads and writes together, such as "500 MB/s" [default: unlimited]
     #[arg(long, value_name = "RATE")]
     disk_throughput: Option<Rate>,
-    /// How many consumer groups read each topic [default: 0]
+    /// How many consumer groups read each topic [default: unknown]
     #[arg(long, value_name = "COUNT")]
     consumer_groups: Option<u32>,
 }

@@ -48,7 +48,7 @@ fn compare_stars_no_option_that_does_harm() {
     let mut cluster = sound_cluster();
     cluster["brokers"][3]["disk"] = json!("90 GB");
     let desk = Desk::of(&cluster, json!([reassign("t", &[&[1, 2, 6]], Some("50 MB/s")), {"verify": {}}]))
-        .with("sound.json", &crate::plan("t", &[&[1, 2, 6], &[2, 6, 1]]))
+        .with("sound.json", &crate::plan("t", &[&[1, 2, 6], &[5, 3, 1]]))
         .with("crowds.json", &crate::plan("t", &[&[4, 2, 3]]));
     let comparison =
         desk.json("compare scenario.json --policies sound.json,crowds.json --executions throttle=50MB/s,throttle=none");

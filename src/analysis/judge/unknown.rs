@@ -30,6 +30,7 @@ pub(crate) fn cannot_tell(fact: Fact, what: &str) -> Finding {
         Fact::Size => "Such a log counts as empty, so copies really take longer and more space",
         Fact::WriteRate => "Such a log counts as idle, so copies and catching up really take longer, or never end",
         Fact::ConsumerGroups => "They count as none, so the leaders' networks are really fuller",
+        Fact::Replicas => "What happens to them is not simulated",
     };
     let message = format!("The cluster file does not know {what}. {effect}. To tell, {}", fact.remedy());
     Finding::new(Code::MissingInput, Severity::Warning, sentence(&message))
@@ -44,6 +45,7 @@ impl Transition<'_> {
             let all = after.unknown(fact)?;
             match fact {
                 Fact::Rack => self.lists().any(|(old, new)| !same_brokers(&old, &new)).then_some(all),
+                Fact::Replicas => Some(all),
                 Fact::Size => after.unknown_among(fact, self.neighbours(reach.copied.iter().copied())),
                 Fact::WriteRate => after.unknown_among(fact, self.neighbours(disturbed())),
                 Fact::ConsumerGroups => (disturbed().next().is_some() && self.consumers_matter(reach)).then_some(all),

@@ -31,6 +31,10 @@ pub(super) fn status(status: Status) -> (&'static str, Tone) {
     }
 }
 
+pub(super) fn date(ahead: Time) -> String {
+    if ahead == Time::ZERO { "today".into() } else { format!("in {}", in_days(ahead)) }
+}
+
 /// `at most 80% of each network and disk, after losing a rack, for 365 days`.
 pub(super) fn targets(capacity: &Capacity) -> String {
     let targets = &capacity.targets;
