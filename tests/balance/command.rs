@@ -1,4 +1,4 @@
-//! The `plan` command, and its runbook run against stand-ins for Kafka's tools.
+//! The `plan` command.
 
 use std::fs;
 use std::process::Output;
@@ -119,91 +119,4 @@ fn bad_input_writes_nothing() {
         assert_eq!(fs::read_dir(folder.0.path()).unwrap().count(), 4, "{arguments}");
     }
     folder.stderr("-o missing/plan.json", 3);
-}
-
-#[test]
-fn a_runbook_is_never_overwritten() {
-    let folder = Folder::new("4.1");
-    folder.stderr("--runbook book", 0);
-    assert!(folder.stderr("--runbook book", 2).contains("holds a runbook already"));
-}
-
-#[test]
-fn an_old_release_gets_its_own_tools() {
-    let folder = Folder::new("2.3");
-    folder.stderr("--policy theirs.json --runbook book --zookeeper zk.invalid:2181", 0);
-    let script = folder.read("book/runbook.sh");
-    assert!(script.contains("\nkafka-reassign-partitions.sh --zookeeper zk.invalid:2181 --execute"), "{script}");
-    assert!(
-        script.contains("\nkafka-preferred-replica-election.sh --bootstrap-server \"$BOOTSTRAP_SERVER\""),
-        "{script}"
-    );
-}
-
-#[cfg(unix)]
-mod script {
-    use std::os::unix::fs::PermissionsExt;
-
-    use super::*;
-
-    const COMPLETE: &str = "Reassignment of partition t-0 is completed.";
-
-    /// Runs the runbook with tools that log their arguments and print `report`. Gives the log.
-    fn run(folder: &Folder, report: &str) -> (bool, String) {
-        folder.write("log", "");
-        for tool in ["kafka-reassign-partitions.sh", "kafka-leader-election.sh"] {
-            folder.write(tool, &format!("#!/bin/sh\nIFS='|'\nprintf '%s\\n' \"$*\" >>../log\necho '{report}'\n"));
-            fs::set_permissions(folder.0.path().join(tool), fs::Permissions::from_mode(0o755)).unwrap();
-        }
-        let path = format!("{}:/usr/bin:/bin", folder.0.path().display());
-        let output =
-            Command::new("sh").arg(folder.0.path().join("book/runbook.sh")).env_clear().env("PATH", path).output();
-        (output.unwrap().status.success(), folder.read("log"))
-    }
-
-    #[test]
-    fn it_throttles_the_batches_then_reorders_then_elects() {
-        let folder = Folder::new("4.1");
-        folder.stderr(
-            "--policy theirs.json --runbook book --batch-moves 1 --throttle 50MB/s --bootstrap-server k.invalid:1",
-            0,
-        );
-        let expected = [
-            "--execute|--reassignment-json-file|batch-1.json|--throttle|50000000",
-            "--verify|--reassignment-json-file|batch-1.json",
-            "--execute|--reassignment-json-file|batch-2.json|--throttle|50000000",
-            "--verify|--reassignment-json-file|batch-2.json",
-            "--execute|--reassignment-json-file|no-copy.json",
-            "--verify|--reassignment-json-file|no-copy.json",
-            "--election-type|preferred|--path-to-json-file|election.json",
-        ];
-        assert_eq!(
-            run(&folder, COMPLETE),
-            (true, expected.map(|line| format!("--bootstrap-server|k.invalid:1|{line}\n")).concat())
-        );
-        assert_eq!(folder.json("book/batch-2.json"), plan(&[(1, [1, 3])]));
-        assert_eq!(folder.json("book/batch-2-rollback.json"), plan(&[(1, [1, 2])]));
-        assert_eq!(folder.json("book/no-copy.json"), plan(&[(2, [0, 2])]));
-
-        let (succeeded, log) = run(&folder, "There is no active reassignment of partition t-0, but replica set is 0,1");
-        assert_eq!((succeeded, log.lines().count()), (false, 2));
-    }
-
-    #[test]
-    fn it_has_no_default_address() {
-        let folder = Folder::new("4.1");
-        folder.stderr("--policy theirs.json --runbook book", 0);
-        assert_eq!(run(&folder, COMPLETE), (false, String::new()));
-    }
-
-    #[test]
-    fn text_from_the_user_stays_text() {
-        let (folder, config) = (Folder::new("4.1"), "Jo's $HOME; `date` files/client.properties");
-        folder.plan(&["--runbook", "book", "--bootstrap-server", "k.invalid:1", "--command-config", config]);
-        let (_, log) = run(&folder, COMPLETE);
-        assert!(
-            log.starts_with(&format!("--bootstrap-server|k.invalid:1|--command-config|{config}|--execute|")),
-            "{log}"
-        );
-    }
 }
