@@ -5,6 +5,7 @@ mod events;
 mod findings;
 pub(crate) mod judge;
 pub(crate) mod narration;
+pub(crate) mod rehearsal;
 mod result;
 pub(crate) mod series;
 pub(crate) mod study;

@@ -36,6 +36,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod batches;
 mod chains;
 mod choice;
 mod generate;
@@ -52,20 +53,18 @@ mod request;
 mod required;
 mod review;
 mod rounds;
-mod runbook;
 mod search;
 mod shares;
 mod storage;
 mod tally;
-mod tools;
 mod view;
 
+pub(crate) use batches::BatchLimits;
 pub(crate) use choice::Choice;
 pub(crate) use measure::Balance;
-pub(crate) use proposal::{BatchLimits, Proposal};
+pub(crate) use proposal::Proposal;
 pub use request::{Refusal, Request};
 pub(crate) use review::Review;
-pub(crate) use runbook::{Runbook, SCRIPT_NAME, election_json, plan_json};
 pub use view::{BrokerView, PartitionView};
 
 use crate::cluster::Cluster;

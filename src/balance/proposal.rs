@@ -1,8 +1,9 @@
 //! A plan laid against its cluster: what it copies, what it leaves, and the files that go with it.
 
 use crate::cluster::plan::{Plan, Reassignment, TopicPartition};
-use crate::cluster::{BrokerIndex, Brokers, Cluster, PartitionIndex, Presence};
+use crate::cluster::{BrokerIndex, Brokers, Cluster, DirIndex, PartitionIndex, Presence};
 use crate::input::Problem;
+use crate::kafka_io::runbook::Stage;
 use crate::units::Bytes;
 
 /// One entry of a plan.
@@ -13,6 +14,10 @@ pub(super) struct Change<'a> {
     pub before: Brokers,
     pub after: Brokers,
     pub size: Bytes,
+    /// The directories that it names.
+    pub dirs: Vec<(BrokerIndex, DirIndex)>,
+    /// The brokers that keep their replica, in a directory where it is not known to be.
+    pub dir_moves: Brokers,
 }
 
 impl Change<'_> {
@@ -30,13 +35,6 @@ impl Change<'_> {
     }
 }
 
-/// The most that one batch may copy. A partition that is over a limit by itself goes alone.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct BatchLimits {
-    pub moves: Option<usize>,
-    pub bytes: Option<Bytes>,
-}
-
 /// A plan, or part of one, whose topics, partitions and brokers all exist.
 pub(crate) struct Proposal<'a> {
     pub(super) cluster: &'a Cluster,
@@ -50,11 +48,21 @@ impl<'a> Proposal<'a> {
             let partition = cluster.find_partition(&entry.topic, entry.partition)?;
             let after = replica_list(cluster, entry).map_err(|problem| problem.under("replicas"))?;
             let known = cluster.partition(partition);
-            Ok(Change { entry, partition, before: known.state.target(), after, size: known.size })
+            let (before, dirs) = (known.state.target(), cluster.resolve_move(entry)?.log_dirs);
+            let is_move = |&&(broker, dir): &&(BrokerIndex, DirIndex)| {
+                let has_choice = cluster.broker(broker).log_dirs.len() > 1;
+                has_choice && before.contains(&broker) && !known.log_dirs.contains(&(broker, dir))
+            };
+            let dir_moves = dirs.iter().filter(is_move).map(|&(broker, _)| broker).collect();
+            Ok(Change { entry, partition, before, after, size: known.size, dirs, dir_moves })
         };
         let changes = (plan.partitions.iter().enumerate())
             .map(|(at, entry)| change(entry).map_err(|problem: Problem| problem.under(format!("partitions/{at}"))));
         Ok(Self { cluster, changes: changes.collect::<Result<_, _>>()? })
+    }
+
+    pub fn cluster(&self) -> &'a Cluster {
+        self.cluster
     }
 
     /// The number of partitions listed.
@@ -83,25 +91,37 @@ impl<'a> Proposal<'a> {
     /// The entries that copy a replica, and those that only reorder or drop. Kafka's tool charges
     /// every partition of a throttled file to the throttle, so the second kind is applied apart.
     pub fn split(&self) -> (Self, Self) {
-        let (copying, rest) = self.changes.iter().cloned().partition(|change| change.receivers().next().is_some());
+        let copies = |change: &Change| change.receivers().next().is_some() || !change.dir_moves.is_empty();
+        let (copying, rest) = self.changes.iter().cloned().partition(copies);
         (Self { cluster: self.cluster, changes: copying }, Self { cluster: self.cluster, changes: rest })
     }
 
-    pub fn batches(&self, limits: BatchLimits) -> Vec<Self> {
-        let mut batches: Vec<Self> = Vec::new();
-        let (mut moves, mut bytes) = (0, 0_u64);
+    /// As one `--execute` of a runbook.
+    pub fn stage(&self, name: &str) -> Stage {
+        let dir_moves = || self.changes.iter().flat_map(|change| change.dir_moves.iter().map(|_| change.size.0));
+        let bytes = Bytes(dir_moves().fold(self.bytes().0, u64::saturating_add));
+        Stage { name: name.into(), plan: self.plan(), moves: self.moves(), dir_moves: dir_moves().count(), bytes }
+    }
+
+    /// For each broker, the writes that count against its throttles while this is carried out at once:
+    /// as a leader, as a follower, and between its directories.
+    pub fn throttled_writes(&self) -> Vec<[f64; 3]> {
+        let mut writes = vec![[0.0; 3]; self.cluster.brokers.len()];
         for change in &self.changes {
-            (moves, bytes) = (moves + change.receivers().count(), bytes.saturating_add(change.bytes()));
-            let fits = limits.moves.is_none_or(|most| moves <= most) && limits.bytes.is_none_or(|most| bytes <= most.0);
-            match batches.last_mut().filter(|_| fits) {
-                Some(batch) => batch.changes.push(change.clone()),
-                None => {
-                    (moves, bytes) = (change.receivers().count(), change.bytes());
-                    batches.push(Self { cluster: self.cluster, changes: vec![change.clone()] });
-                }
+            let partition = self.cluster.partition(change.partition);
+            let mut add = |broker, way: usize, copies: usize| {
+                writes[usize::from(broker)][way] += partition.write_rate.0 * copies as f64;
+            };
+            change.receivers().for_each(|broker| add(broker, 1, 1));
+            change.dir_moves.iter().for_each(|&broker| add(broker, 2, 1));
+            let Some(leader) = partition.state.leader.filter(|_| change.receivers().next().is_some()) else { continue };
+            add(leader, 0, change.before.len() + change.receivers().count() - 1);
+            // A move that has ended stays on the lists, under its next leader.
+            if !change.after.contains(&leader) && change.before.contains(&change.after[0]) {
+                add(change.after[0], 0, change.after.len() - 1);
             }
         }
-        batches
+        writes
     }
 
     /// The plan that undoes this one.
@@ -147,6 +167,18 @@ impl<'a> Proposal<'a> {
                 partition: partition.number,
             })
             .collect()
+    }
+
+    /// Those of an election whose preferred leader is in sync, or is copied. Kafka's tool fails on the others.
+    pub fn electable(&self, election: &[TopicPartition]) -> Vec<TopicPartition> {
+        let lists = self.lists();
+        let is_sound = |one: &&TopicPartition| {
+            self.cluster.find_partition(&one.topic, one.partition).is_ok_and(|index| {
+                let (state, first) = (&self.cluster.partition(index).state, lists[index as usize][0]);
+                state.in_isr(first) || !state.original().contains(&first)
+            })
+        };
+        election.iter().filter(is_sound).cloned().collect()
     }
 }
 

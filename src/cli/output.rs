@@ -95,14 +95,8 @@ impl Output {
         let Some(path) = path.filter(|path| *path != Path::new("-")) else {
             return Ok(Self { path: PathBuf::new(), sink: Sink::Stdout(String::new()), error: None });
         };
+        Self::check_not_input(path, inputs)?;
         let real = path.canonicalize().ok().filter(|real| real.is_file());
-        if real.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == real) {
-            return Err(InputError::new(
-                format!("{} is one of the inputs", path.display()),
-                "choose another name for the output",
-            )
-            .into());
-        }
         let sink = if real.is_none() && path.exists() {
             std::fs::File::create(path).map(|file| Sink::Stream(BufWriter::new(file)))
         } else {
@@ -110,6 +104,15 @@ impl Output {
         };
         let sink = sink.map_err(|error| Failure::Output { target: path.display().to_string(), error })?;
         Ok(Self { path: real.unwrap_or_else(|| path.to_owned()), sink, error: None })
+    }
+
+    pub fn check_not_input(path: &Path, inputs: &[PathBuf]) -> Result<(), InputError> {
+        let real = path.canonicalize().ok().filter(|real| real.is_file());
+        if real.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == real) {
+            let cause = format!("{} is one of the inputs", path.display());
+            return Err(InputError::new(cause, "choose another name for the output"));
+        }
+        Ok(())
     }
 
     /// Appends `text`. A failure is kept for [`Output::finish`] to report.

@@ -6,3 +6,5 @@ pub(crate) mod import;
 #[cfg(feature = "snapshot")]
 pub(crate) mod live;
 pub(crate) mod plan;
+pub(crate) mod runbook;
+mod tools;

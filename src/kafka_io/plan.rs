@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 
 use super::capture::{leading_json, pattern, tidy};
 use crate::cluster::BrokerId;
@@ -38,6 +38,23 @@ pub(crate) fn read_topics<T>(
     resolve: impl FnOnce(Vec<String>) -> Result<T, Problem>,
 ) -> Result<T, InputError> {
     read(source, |file: TopicsFile| resolve(file.check()?))
+}
+
+/// The file for `--reassignment-json-file`.
+pub(crate) fn plan_json(plan: &Plan) -> String {
+    format!("{{\"version\":1,\"partitions\":[{}]}}\n", lines(&plan.partitions))
+}
+
+/// The file for `--path-to-json-file`.
+pub(crate) fn election_json(partitions: &[TopicPartition]) -> String {
+    format!("{{\"partitions\":[{}]}}\n", lines(partitions))
+}
+
+/// One entry to a line, for reading and for `diff`.
+fn lines(entries: &[impl Serialize]) -> String {
+    let lines: Vec<String> =
+        entries.iter().map(|entry| serde_json::to_string(entry).expect("it is plain data")).collect();
+    if lines.is_empty() { String::new() } else { format!("\n{}\n", lines.join(",\n")) }
 }
 
 fn read<F: DeserializeOwned, T>(source: &Source, check: impl FnOnce(F) -> Result<T, Problem>) -> Result<T, InputError> {

@@ -10,6 +10,7 @@ mod filters;
 mod grammar;
 pub(crate) mod lessons;
 mod pipeline;
+mod runbook;
 mod save;
 mod script;
 mod statement;
@@ -28,6 +29,7 @@ use crate::analysis::narration::{Entry, Focus, Narrator, Subject, advice, clock}
 use crate::cluster::Cluster;
 use crate::engine::Simulation;
 use crate::input::{InputError, Problem, Source};
+use crate::kafka_io::runbook::Throttles;
 use crate::report::terminal::wrap;
 use crate::scenario::command::syntax::Variables;
 use crate::scenario::command::{Command, Mistake};
@@ -103,6 +105,8 @@ pub(crate) struct Session<'a> {
     /// Where `cd "$(dirname "$0")"` leads.
     script_folder: PathBuf,
     lesson: Option<Progress>,
+    /// What a runbook found at its start.
+    earlier_throttles: Throttles,
     /// Notes that are given once.
     said: BTreeSet<String>,
     /// Notes that follow the output of the command under way.
@@ -183,6 +187,7 @@ impl<'a> Session<'a> {
             variables,
             script_folder: PathBuf::new(),
             lesson: None,
+            earlier_throttles: Throttles::default(),
             said,
             notes: Vec::new(),
             is_at_terminal: false,

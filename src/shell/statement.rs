@@ -7,13 +7,15 @@ use super::grammar::{self, Input, Pipeline};
 use super::verbs;
 use crate::input::Problem;
 use crate::kafka_io::capture::pattern;
+use crate::kafka_io::runbook::{HELPERS_END, HELPERS_START};
 use crate::scenario::command::syntax::{Unfinished, straighten, tokens};
 
 /// A longer command is more likely a file that is no script.
 const MOST_CONTINUATIONS: usize = 500;
 
-/// The function that the script of `plan --runbook` defines. The shell has it as a verb.
-const RUNBOOK_FUNCTION: &str = "until_complete() {";
+/// The first and last lines of the functions in a script of `plan --runbook`, which the shell has as
+/// verbs. A stored runbook may define `until_complete` alone.
+const RUNBOOK_HELPERS: [(&str, &str); 2] = [(HELPERS_START, HELPERS_END), ("until_complete() {", "}")];
 
 pub(super) struct Statement {
     /// Without prompts or the lines of here-documents.
@@ -46,7 +48,8 @@ enum State {
     Command(Unfinished),
     /// With the words that end the here-documents still to be read.
     Documents(Statement, VecDeque<String>),
-    RunbookFunction,
+    /// With the line that ends them.
+    RunbookHelpers(&'static str),
 }
 
 /// The command after a prompt such as `$ `, `> ` or `root@kafka-0:/opt# `, if `line` has one.
@@ -76,8 +79,8 @@ impl Gatherer {
     /// Takes a line without its end, and gives the statement that it completes.
     pub fn push(&mut self, raw: &str) -> Option<Statement> {
         let line = straighten(raw);
-        match std::mem::take(&mut self.state) {
-            State::Between if line.trim() == RUNBOOK_FUNCTION => self.state = State::RunbookFunction,
+        let helpers = RUNBOOK_HELPERS.iter().find(|(first, _)| line.trim() == *first && self.is_between_statements());
+        match helpers.map_or(std::mem::take(&mut self.state), |(_, last)| State::RunbookHelpers(last)) {
             State::Between if line.trim_start().starts_with("```") => self.follows_prompt = false,
             State::Between => {
                 let command = after_prompt(&line);
@@ -96,8 +99,8 @@ impl Gatherer {
                 }
             }
             State::Documents(statement, endings) => return self.add_to_document(statement, endings, &line),
-            State::RunbookFunction if line.trim_end() == "}" => {}
-            State::RunbookFunction => self.state = State::RunbookFunction,
+            State::RunbookHelpers(last) if line.trim_end() == last => {}
+            State::RunbookHelpers(last) => self.state = State::RunbookHelpers(last),
         }
         None
     }
@@ -156,7 +159,9 @@ impl Gatherer {
                 "a here-document is never ended",
                 format!("end it with a line that is {}", endings[0]),
             )),
-            State::RunbookFunction => Some(Problem::new("a function is never closed", "end it with a line that is }")),
+            State::RunbookHelpers(last) => {
+                Some(Problem::new("a function is never closed", format!("end it with a line that is {last}")))
+            }
         }
     }
 }

@@ -67,7 +67,11 @@ const OWN: &[Verb] = verbs! {
     "help" "[TOOL]" "this list, or a tool's flags" => help,
     "exit" "" "leave" => exit,
     "quit" "" "" => exit,
+    "begin_runbook" "" "" => |session, call| session.begin_runbook(&call),
+    "start_batch" "FILE COMMAND..." "" => |session, call| session.run_wrapped(&call, 1),
     "until_complete" "COUNT COMMAND..." "" => |session, call| session.until_complete(&call),
+    "run_tool" "COMMAND..." "" => |session, call| session.run_wrapped(&call, 0),
+    "end_runbook" "" "" => |session, call| session.end_runbook(&call),
 };
 
 const OF_LESSONS: &[Verb] = verbs! {

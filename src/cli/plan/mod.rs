@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use super::output::{Failure, Output, note, warn};
 use super::run::FailOn;
 use crate::analysis::judge;
-use crate::balance::{Choice, Policy, Proposal, Refusal, Request, election_json, plan_json};
+use crate::balance::{Choice, Policy, Proposal, Refusal, Request};
 use crate::cluster::{BrokerId, Cluster};
 use crate::input::{InputError, Source};
-use crate::kafka_io::plan::read_topics;
+use crate::kafka_io::plan::{election_json, plan_json, read_topics};
 use crate::random::DEFAULT_SEED;
 use crate::units::Bytes;
 
@@ -104,9 +104,7 @@ impl Arguments {
         let judged = judge::of_plan(&cluster, &moves.map_err(Refusal::from)?);
         let election = proposal.election(&request.scope(&cluster)?);
 
-        if let Some(folder) = folder {
-            folder.write(&proposal, &election, &inputs)?;
-        }
+        let runbook = folder.map(|folder| folder.write(&proposal, &election, &inputs)).transpose()?;
         rollback_output.map_or(Ok(()), |file| file.save(&plan_json(&proposal.rollback())))?;
         election_output.map_or(Ok(()), |file| file.save(&election_json(&election)))?;
         output.save(&plan_json(&plan))?;

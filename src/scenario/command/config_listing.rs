@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::answer::{Answer, Refused, joined};
-use super::configs::{Entity, is_dynamic, zookeeper_name};
+use super::configs::{Entity, foreign_to_brokers, is_dynamic, zookeeper_name};
 use crate::cluster::config::Config;
 use crate::kafka_io::describe::{broker_defaults, broker_key, inherited};
 
@@ -67,10 +67,13 @@ impl Answer<'_> {
             keys.extend(self.every_key(own, of_topic));
         }
         for key in keys {
-            let synonyms = self.synonyms(entity, own, &key);
+            let mut synonyms = self.synonyms(entity, own, &key);
+            // A broker hides the value of a key that it does not know.
+            let hidden = !of_topic && foreign_to_brokers(&key).is_some();
+            synonyms.iter_mut().filter(|_| hidden).for_each(|(.., value)| *value = "null".into());
             let value = synonyms.first().map_or("null", |(.., value)| value);
             let sources = joined(synonyms.iter().map(|(source, key, value)| format!("{source}:{key}={value}")), ", ");
-            self.line(format!("  {key}={value} sensitive=false synonyms={{{sources}}}"));
+            self.line(format!("  {key}={value} sensitive={hidden} synonyms={{{sources}}}"));
         }
         Ok(())
     }

@@ -2,7 +2,9 @@
 
 use super::answer::{Answer, Refused, joined};
 use super::flags::{Flags, items, number};
-use crate::cluster::config::{self, Config, FOLLOWER_RATE, LEADER_RATE, LOG_DIR_RATE, Scope};
+use crate::cluster::config::{
+    self, Config, FOLLOWER_RATE, FOLLOWER_REPLICAS, LEADER_RATE, LEADER_REPLICAS, LOG_DIR_RATE, Scope,
+};
 use crate::cluster::{BrokerId, BrokerIndex};
 use crate::input::Problem;
 use crate::kafka_io::capture::pattern;
@@ -27,9 +29,19 @@ const DYNAMIC: &[&str] = &[
     "log.local.retention.bytes",
 ];
 
-/// Whether `kafka-configs` can set `key` on a broker. Keys that the model does not read pass.
+/// Whether a broker's `key` can have been set by `kafka-configs`. Keys that the model does not read pass.
 pub(super) fn is_dynamic(key: &str) -> bool {
-    DYNAMIC.contains(&key) || config::scope_of(key).is_none()
+    DYNAMIC.contains(&key) || config::scope_of(key).is_none() || [LEADER_REPLICAS, FOLLOWER_REPLICAS].contains(&key)
+}
+
+/// Why `key` is no setting of brokers, if it is none. They store such a key and never read it:
+/// `DynamicBrokerConfig.validateConfigs` refuses only their own settings that need a restart.
+pub(super) fn foreign_to_brokers(key: &str) -> Option<String> {
+    match config::scope_of(key) {
+        Some(Scope::Topic) if !DYNAMIC.contains(&key) => Some("set it with --entity-type topics".into()),
+        _ if key == "batch.size" => Some("set it on the producers".into()),
+        _ => config::check_key(key).err().map(|problem| problem.remedy),
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -152,10 +164,10 @@ impl Answer<'_> {
             }
             self.reply.notes.push(format!("{absent} was not set there, so nothing was deleted for it."));
         }
-        self.check_changes(changes, scope, broker).map_err(|rejection| self.rejected(rejection))?;
+        let set = self.check_changes(changes, scope, broker).map_err(|rejection| self.rejected(rejection))?;
         let delete = changes.delete.iter().filter(|key| is_set(key)).cloned().collect();
         self.line(self.completed(entity));
-        self.act(Changes { set: changes.set.clone(), delete }.action(topic, broker));
+        self.act(Changes { set, delete }.action(topic, broker));
         Ok(())
     }
 

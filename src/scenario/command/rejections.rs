@@ -1,10 +1,11 @@
 //! The settings and entities that brokers turn down, and how the tools pass that on.
 
 use super::answer::{Answer, Refused};
-use super::configs::{Changes, is_dynamic};
-use crate::cluster::config::{self, Scope};
+use super::configs::{Changes, foreign_to_brokers, is_dynamic};
+use crate::cluster::config::{self, Config, Scope};
 use crate::cluster::{BrokerId, BrokerIndex};
 use crate::input::Problem;
+use crate::units::listed;
 
 /// Why the brokers turn a request down: the class of Kafka's exception, and its message.
 pub(super) struct Rejection(&'static str, String, Problem);
@@ -21,12 +22,11 @@ const BAD_VALUE: &str = "config.ConfigException";
 const BAD_KEY: &str = "errors.InvalidConfigurationException";
 
 /// A value that the model's own check refuses with `fault`.
-fn invalid(key: &str, value: &str, scope: Scope, fault: &str) -> Rejection {
+fn invalid(key: &str, value: &str, fault: &str) -> Rejection {
     let (cause, remedy) = fault.rsplit_once('\n').unwrap_or((fault, ""));
     let problem = Problem::new(cause, remedy);
     if config::scope_of(key).is_none() {
-        let kind = if scope == Scope::Topic { "topic" } else { "broker" };
-        return Rejection(BAD_KEY, format!("Unknown {kind} config name: {key}"), problem);
+        return Rejection(BAD_KEY, format!("Unknown topic config name: {key}"), problem);
     }
     let is_int = key.starts_with("num.") || key.ends_with("segment.bytes") || key == "min.insync.replicas";
     let reason = match config::check(key, "1") {
@@ -71,14 +71,23 @@ impl Answer<'_> {
         found.map_err(|problem| self.rejected(Rejection("errors.TimeoutException", message, problem)))
     }
 
-    /// Refuses what the brokers would, and notes the keys that have no effect here.
+    /// Refuses what the brokers would, and notes the keys that have no effect here. Gives the settings to keep.
     pub(super) fn check_changes(
         &mut self,
         changes: &Changes,
         scope: Scope,
         broker: Option<BrokerIndex>,
-    ) -> Result<(), Rejection> {
+    ) -> Result<Config, Rejection> {
+        let (mut kept, mut foreign) = (changes.set.clone(), Vec::new());
         for (key, value) in changes.set.entries() {
+            if let Some(remedy) = foreign_to_brokers(key).filter(|_| scope != Scope::Topic) {
+                // In the cluster's config most of them would be taken for the topics' defaults.
+                if !is_dynamic(key) || config::check(key, value).is_err() {
+                    kept.remove(key);
+                }
+                foreign.push((key, remedy));
+                continue;
+            }
             let of_brokers = config::scope_of(key).is_some_and(|home| home != Scope::Topic);
             if scope == Scope::Topic && of_brokers {
                 let problem =
@@ -86,23 +95,26 @@ impl Answer<'_> {
                 return Err(Rejection(BAD_KEY, format!("Unknown topic config name: {key}"), problem));
             }
             if scope != Scope::Topic && !is_dynamic(key) {
-                return Err(self.not_dynamic(key, value, of_brokers, broker));
+                return Err(self.not_dynamic(key, value, broker));
             }
-            config::check(key, value).map_err(|fault| invalid(key, value, scope, &fault))?;
+            config::check(key, value).map_err(|fault| invalid(key, value, &fault))?;
         }
-        let ignored = changes.set.ignored(scope, &self.cluster.rules);
+        if let Some((_, remedy)) = foreign.first() {
+            let keys = listed(foreign.iter().map(|(key, _)| key));
+            let cause = format!("Kafka accepts {keys} on brokers, where it is ignored");
+            self.reply.refusal = Some(Problem::new(cause, remedy));
+        }
+        let is_told = |key: &str| foreign.iter().any(|(told, _)| *told == key);
+        let ignored = kept.ignored(scope, &self.cluster.rules).filter(|(key, _)| !is_told(key));
         self.reply.notes.extend(ignored.map(|(key, reason)| format!("{key} is kept but ignored, as it is {reason}.")));
-        Ok(())
+        Ok(kept)
     }
 
-    fn not_dynamic(&self, key: &str, value: &str, of_brokers: bool, broker: Option<BrokerIndex>) -> Rejection {
-        let problem = match of_brokers {
-            true => Problem::new(
-                format!("brokers read {key} only from server.properties, when they start"),
-                format!("simulate that with `configure {key}={value}` in the shell, or a `configure` step"),
-            ),
-            false => Problem::new(format!("{key} is a setting of topics"), "set it with --entity-type topics"),
-        };
+    fn not_dynamic(&self, key: &str, value: &str, broker: Option<BrokerIndex>) -> Rejection {
+        let problem = Problem::new(
+            format!("brokers read {key} only from server.properties, when they start"),
+            format!("simulate that with `configure {key}={value}` in the shell, or a `configure` step"),
+        );
         let keys = if self.dialect.forgiving_configs { format!("[{key}]") } else { format!("Set({key})") };
         let resource = format!(
             "Invalid config value for resource ConfigResource(type=BROKER, name='{}'): ",

@@ -2,7 +2,7 @@
 
 use crate::cluster::release::{Release, Version};
 
-pub(super) struct Tools {
+pub(crate) struct Tools {
     /// `kafka-reassign-partitions` connects to a broker, where earlier ones need ZooKeeper.
     pub reassigns_through_broker: bool,
     /// `kafka-reassign-partitions` has `--cancel`.
@@ -14,7 +14,7 @@ pub(super) struct Tools {
 }
 
 impl Release {
-    pub(super) fn tools(self) -> Tools {
+    pub(crate) fn tools(self) -> Tools {
         Tools {
             reassigns_through_broker: self.version >= Version(2, 6),
             cancels: self.version >= Version(2, 6),
