@@ -1,9 +1,9 @@
 //! Cuts a plan into batches.
 //!
 //! A batch lasts as long as its busiest *lane*: one broker's sending, its receiving, or its copying
-//! between directories. So a batch is filled from the lanes with the most left to do, largest
-//! partitions first, and all of them work until near its end. A move whose disk has no room yet
-//! waits for a later batch, when other replicas have left that disk.
+//! between directories. So a batch opens with the largest move, takes others as large that run beside
+//! it, and is filled from the lanes with the most left to do. A move whose disk has no room yet waits
+//! for a later batch, when other replicas have left that disk.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,8 +12,11 @@ use crate::cluster::space::{DISK_CEILING, Dirs};
 use crate::cluster::{BrokerIndex, Cluster, DirIndex};
 use crate::units::Bytes;
 
-/// How many of a lane's largest moves are weighed against each other.
-const CANDIDATES: usize = 32;
+/// How many of the largest moves are weighed against each other.
+const CANDIDATES: usize = 64;
+
+/// A move runs beside those of a batch if it takes from this part of their time to this.
+const BESIDE: (f64, f64) = (0.5, 1.05);
 
 /// The most that one batch may copy. A partition that is over a limit by itself goes alone.
 #[derive(Clone, Copy, Default)]
@@ -37,17 +40,19 @@ struct Job {
     leaves: Vec<Place>,
 }
 
+/// Jobs that are in no batch yet, by their bytes.
+type Queue = BTreeSet<(u64, usize)>;
+
 #[derive(Clone, Default)]
 struct Lane {
-    /// The jobs in no batch yet, by their bytes.
-    jobs: BTreeSet<(u64, usize)>,
+    jobs: Queue,
     left: f64,
     in_batch: f64,
 }
 
 struct Cutter {
     jobs: Vec<Job>,
-    left: BTreeSet<usize>,
+    left: Queue,
     lanes: Vec<Lane>,
     /// The bytes that each place with a stated size may still take.
     room: BTreeMap<Place, f64>,
@@ -66,13 +71,25 @@ impl Proposal<'_> {
             }
         }
         let room = room(self.cluster, &dirs, &jobs);
-        let mut cutter = Cutter { left: (0..jobs.len()).collect(), jobs, lanes, room };
+        let mut at_once = room.clone();
+        jobs.iter().for_each(|job| add(&mut at_once, &job.arrives, -job.size));
+        let left = jobs.iter().zip(0..).map(|(job, at)| (job.bytes, at)).collect();
+        let mut cutter = Cutter { jobs, left, lanes, room };
+        let mut batches: Vec<_> = std::iter::from_fn(|| cutter.next_batch(limits)).collect();
+        // Where no batch makes room for another, they follow the plan's order.
+        if at_once.values().all(|&room| room >= 0.0) {
+            batches.sort();
+        }
         let part = |batch: BTreeSet<usize>| Self {
             cluster: self.cluster,
             changes: batch.into_iter().map(|at| self.changes[at].clone()).collect(),
         };
-        std::iter::from_fn(|| cutter.next_batch(limits)).map(part).collect()
+        batches.into_iter().map(part).collect()
     }
+}
+
+fn add(room: &mut BTreeMap<Place, f64>, places: &[Place], bytes: f64) {
+    places.iter().for_each(|place| _ = room.get_mut(place).map(|room| *room += bytes));
 }
 
 impl Job {
@@ -125,67 +142,76 @@ fn room(cluster: &Cluster, dirs: &[Dirs], jobs: &[Job]) -> BTreeMap<Place, f64> 
 }
 
 impl Cutter {
-    /// It opens with the plan's first entry that has room, or else with the one that lacks least.
+    /// If no job has room, the one that lacks least goes.
     fn next_batch(&mut self, limits: BatchLimits) -> Option<BTreeSet<usize>> {
-        let lack = |at: usize| self.lack(&self.jobs[at]);
-        let left = || self.left.iter().copied();
+        let (lack, left) = (|at: usize| self.lack(at), || self.left.iter().rev().map(|&(_, at)| at));
         let first =
             left().find(|&at| lack(at) == 0.0).or_else(|| left().min_by(|&a, &b| lack(a).total_cmp(&lack(b))))?;
         let (mut moves, mut bytes) = (limits.moves.unwrap_or(usize::MAX), limits.bytes.map_or(u64::MAX, |most| most.0));
         let (mut batch, mut next, mut longest) = (BTreeSet::new(), Some(first), 0.0);
         let mut open: BTreeSet<usize> =
             (0..self.lanes.len()).filter(|&lane| !self.lanes[lane].jobs.is_empty()).collect();
-        while let Some(at) = next.take() {
+        while let Some(at) = next {
             longest = self.take(at).max(longest);
             batch.insert(at);
-            let Some(rest) = moves.checked_sub(self.jobs[at].moves).zip(bytes.checked_sub(self.jobs[at].bytes)) else {
-                break;
-            };
+            let rest = moves.checked_sub(self.jobs[at].moves).zip(bytes.checked_sub(self.jobs[at].bytes));
+            let Some(rest) = rest.filter(|&(moves, _)| moves > 0) else { break };
             (moves, bytes) = rest;
-            let fits = |job: &Job| job.moves <= moves && job.crosses_brokers == self.jobs[first].crosses_brokers;
+            let fits = |at: usize| {
+                let job = &self.jobs[at];
+                job.moves <= moves && job.crosses_brokers == self.jobs[first].crosses_brokers && self.lack(at) == 0.0
+            };
+            next = largest(&self.left, bytes.min((BESIDE.1 * longest) as u64), fits)
+                .take_while(|&at| self.jobs[at].bytes as f64 >= BESIDE.0 * longest)
+                .find(|&at| self.ends(at).all(|(_, end)| end <= BESIDE.1 * longest));
             let by_work = |a: &usize, b: &usize| self.lanes[*a].left.total_cmp(&self.lanes[*b].left);
-            while let Some(lane) = open.iter().copied().filter(|_| next.is_none() && moves > 0).max_by(by_work) {
-                next = self.best_of(lane, bytes, longest, fits);
+            while next.is_none()
+                && let Some(lane) = open.iter().copied().max_by(by_work)
+            {
+                let delay = |at: usize| self.delay(at, lane, longest);
+                next = largest(&self.lanes[lane].jobs, bytes, fits).min_by(|&a, &b| delay(a).total_cmp(&delay(b)));
                 if next.is_none() {
                     open.remove(&lane);
                 }
             }
         }
         self.lanes.iter_mut().for_each(|lane| lane.in_batch = 0.0);
-        for job in batch.iter().map(|&at| &self.jobs[at]) {
-            job.leaves.iter().for_each(|place| _ = self.room.get_mut(place).map(|room| *room += job.size));
-        }
+        batch.iter().for_each(|&at| add(&mut self.room, &self.jobs[at].leaves, self.jobs[at].size));
         Some(batch)
     }
 
     /// The bytes by which a job's fullest disk is too small for it now.
-    fn lack(&self, job: &Job) -> f64 {
+    fn lack(&self, at: usize) -> f64 {
+        let job = &self.jobs[at];
         job.arrives.iter().filter_map(|place| self.room.get(place)).map(|room| job.size - room).fold(0.0, f64::max)
     }
 
-    /// A lane's largest job, unless that would keep the batch waiting for one of the job's other lanes.
-    fn best_of(&self, lane: usize, bytes: u64, longest: f64, fits: impl Fn(&Job) -> bool) -> Option<usize> {
-        let delay = |at: usize| {
-            let ends = self.jobs[at].lanes.iter().map(|&(one, load)| (one, self.lanes[one].in_batch + load));
-            let own = ends.clone().filter(|&(one, _)| one == lane).map(|(_, end)| end).fold(longest, f64::max);
-            ends.map(|(_, end)| end - own).fold(0.0, f64::max)
-        };
-        let largest = self.lanes[lane].jobs.range(..=(bytes, usize::MAX)).rev().map(|&(_, at)| at);
-        let candidates = largest.filter(|&at| fits(&self.jobs[at]) && self.lack(&self.jobs[at]) == 0.0);
-        candidates.take(CANDIDATES).min_by(|&a, &b| delay(a).total_cmp(&delay(b)))
+    /// Each of a job's lanes, and what it would have in the batch with that job.
+    fn ends(&self, at: usize) -> impl Iterator<Item = (usize, f64)> {
+        self.jobs[at].lanes.iter().map(|&(lane, load)| (lane, self.lanes[lane].in_batch + load))
+    }
+
+    /// How long a job of `lane` would keep the batch waiting for its other lanes.
+    fn delay(&self, at: usize, lane: usize, longest: f64) -> f64 {
+        let own = self.ends(at).filter(|&(one, _)| one == lane).map(|(_, end)| end).fold(longest, f64::max);
+        self.ends(at).map(|(_, end)| end - own).fold(0.0, f64::max)
     }
 
     /// Puts a job in the batch, and gives what the busiest of its lanes now has there.
     fn take(&mut self, at: usize) -> f64 {
-        let job = &self.jobs[at];
-        self.left.remove(&at);
-        job.arrives.iter().for_each(|place| _ = self.room.get_mut(place).map(|room| *room -= job.size));
-        let add = |&(lane, load): &(usize, f64)| {
+        let (longest, job) = (self.ends(at).map(|(_, end)| end).fold(0.0, f64::max), &self.jobs[at]);
+        self.left.remove(&(job.bytes, at));
+        add(&mut self.room, &job.arrives, -job.size);
+        for &(lane, load) in &job.lanes {
             let lane = &mut self.lanes[lane];
             lane.jobs.remove(&(job.bytes, at));
             (lane.left, lane.in_batch) = (lane.left - load, lane.in_batch + load);
-            lane.in_batch
-        };
-        job.lanes.iter().map(add).fold(0.0, f64::max)
+        }
+        longest
     }
+}
+
+/// The first few jobs that fit, from those of `bytes` downwards.
+fn largest(queue: &Queue, bytes: u64, fits: impl Fn(usize) -> bool) -> impl Iterator<Item = usize> {
+    queue.range(..=(bytes, usize::MAX)).rev().map(|&(_, at)| at).filter(move |&at| fits(at)).take(CANDIDATES)
 }

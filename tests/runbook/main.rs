@@ -1,142 +1,88 @@
-//! The runbook of `plan`, run against stand-ins for Kafka's tools.
+//! `plan --runbook`: what it simulates and refuses, its batches, and its script under `sh`.
+
+mod batches;
+#[cfg(unix)]
+mod script;
+mod simulated;
 
 use std::fs;
-use std::process::Output;
+use std::path::PathBuf;
 
-use assert_cmd::Command;
+use assert_cmd::cargo::cargo_bin_cmd;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-/// A folder with `cluster.json`, and `theirs.json`: a plan of two moves and a reorder.
-struct Folder(TempDir);
+/// A folder with `cluster.json` and `theirs.json`, a plan for it. The runbook goes to `book`.
+struct Desk(TempDir);
 
-impl Folder {
-    fn new(kafka: &str) -> Self {
-        let folder = Self(TempDir::new().unwrap());
-        let partitions = [0, 1, 2].map(|at| json!({"partition": at, "replicas": [at, (at + 1) % 3], "size": "1 GB"}));
-        let brokers = [0, 1, 2, 3].map(|id| json!({"id": id}));
-        let cluster = json!({"kafka": kafka, "brokers": brokers, "topics": [{"name": "t", "partitions": partitions}]});
-        folder.write("cluster.json", &cluster.to_string());
-        folder.write("theirs.json", &plan(&[(0, [3, 1]), (1, [1, 3]), (2, [0, 2])]).to_string());
-        folder
+/// Brokers 1 to 6, and a topic `t` whose partitions have these replicas, gigabytes and MB/s of writes.
+fn cluster(partitions: &[(&[u32], u32, u32)]) -> Value {
+    let partition = |(number, &(replicas, size, rate)): (usize, &(&[u32], u32, u32))| json!({"partition": number, "replicas": replicas, "size": format!("{size} GB"), "write_rate": format!("{rate} MB/s")});
+    let partitions = Vec::from_iter(partitions.iter().enumerate().map(partition));
+    json!({"brokers": Vec::from_iter((1..=6).map(|id| json!({"id": id}))),
+           "topics": [{"name": "t", "config": {"cleanup.policy": "compact"}, "partitions": partitions}]})
+}
+
+/// A plan for the partitions of `t`, from 0 on.
+fn plan(lists: &[&[u32]]) -> Value {
+    let entry = |(number, replicas)| json!({"topic": "t", "partition": number, "replicas": replicas});
+    json!({"version": 1, "partitions": Vec::from_iter(lists.iter().enumerate().map(entry))})
+}
+
+impl Desk {
+    fn new(cluster: &Value, plan: &Value) -> Self {
+        let desk = Self(TempDir::new().unwrap());
+        desk.write("cluster.json", cluster);
+        desk.write("theirs.json", plan);
+        desk
     }
 
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.0.path().join(name), text).unwrap();
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: impl ToString) {
+        fs::write(self.path(name), text.to_string()).unwrap();
     }
 
     fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
+        fs::read_to_string(self.path(name)).unwrap()
     }
 
-    fn json(&self, name: &str) -> Value {
-        serde_json::from_str(&self.read(name)).unwrap()
-    }
-
-    fn plan(&self, arguments: &[&str]) -> Output {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_brokersim"));
-        command.current_dir(self.0.path()).args(["plan", "cluster.json"]).args(arguments).output().unwrap()
-    }
-
-    /// Standard error of a `plan` that must exit with `status`.
+    /// Standard output and error of a command that must exit with `status`. The latter is on one line.
     #[track_caller]
-    fn stderr(&self, arguments: &str, status: i32) -> String {
-        let output = self.plan(&arguments.split(' ').collect::<Vec<_>>());
-        let stderr = String::from_utf8(output.stderr).unwrap();
+    fn run(&self, arguments: &[&str], status: i32) -> (String, String) {
+        let output = cargo_bin_cmd!("brokersim").current_dir(self.0.path()).args(arguments).output().unwrap();
+        let stderr = Vec::from_iter(str::from_utf8(&output.stderr).unwrap().split_whitespace()).join(" ");
         assert_eq!(output.status.code(), Some(status), "{stderr}");
-        assert!(status == 0 || output.stdout.is_empty());
+        (String::from_utf8(output.stdout).unwrap(), stderr)
+    }
+
+    /// What `plan` says of the runbook for `theirs.json`. If it fails, it must write nothing.
+    #[track_caller]
+    fn plan(&self, flags: &str, status: i32) -> String {
+        let had_book = self.path("book").exists();
+        let line = format!("plan cluster.json --policy theirs.json --runbook book {flags}");
+        let (stdout, stderr) = self.run(&Vec::from_iter(line.split_whitespace()), status);
+        assert!(status == 0 || stdout.is_empty() && self.path("book").exists() == had_book);
         stderr
     }
+
+    /// What a command prints with `--json` for the runbook's scenario.
+    #[track_caller]
+    fn ask(&self, command: &str) -> Value {
+        serde_json::from_str(&self.run(&[command, "book/runbook.json", "--json"], 0).0).unwrap()
+    }
 }
 
-fn plan(entries: &[(u32, [u32; 2])]) -> Value {
-    let entry = |(partition, replicas): &(_, _)| json!({"topic": "t", "partition": partition, "replicas": replicas});
-    json!({"version": 1, "partitions": Vec::from_iter(entries.iter().map(entry))})
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "no `{part}` in:\n{text}");
 }
 
-#[test]
-fn a_runbook_is_never_overwritten() {
-    let folder = Folder::new("4.1");
-    folder.stderr("--runbook book", 0);
-    assert!(folder.stderr("--runbook book", 2).contains("holds a runbook already"));
-}
-
-#[test]
-fn an_old_release_gets_its_own_tools() {
-    let folder = Folder::new("2.3");
-    folder.stderr("--policy theirs.json --runbook book --zookeeper zk.invalid:2181", 0);
-    let script = folder.read("book/runbook.sh");
-    assert!(script.contains("\nkafka-reassign-partitions.sh --zookeeper zk.invalid:2181 --execute"), "{script}");
-    assert!(
-        script.contains("\nkafka-preferred-replica-election.sh --bootstrap-server \"$BOOTSTRAP_SERVER\""),
-        "{script}"
-    );
-}
-
-#[cfg(unix)]
-mod script {
-    use std::os::unix::fs::PermissionsExt;
-
-    use super::*;
-
-    const COMPLETE: &str = "Reassignment of partition t-0 is completed.";
-
-    /// Runs the runbook with tools that log their arguments and print `report`. Gives the log.
-    fn run(folder: &Folder, report: &str) -> (bool, String) {
-        folder.write("log", "");
-        for tool in ["kafka-reassign-partitions.sh", "kafka-leader-election.sh"] {
-            folder.write(tool, &format!("#!/bin/sh\nIFS='|'\nprintf '%s\\n' \"$*\" >>../log\necho '{report}'\n"));
-            fs::set_permissions(folder.0.path().join(tool), fs::Permissions::from_mode(0o755)).unwrap();
-        }
-        let path = format!("{}:/usr/bin:/bin", folder.0.path().display());
-        let output =
-            Command::new("sh").arg(folder.0.path().join("book/runbook.sh")).env_clear().env("PATH", path).output();
-        (output.unwrap().status.success(), folder.read("log"))
-    }
-
-    #[test]
-    fn it_throttles_the_batches_then_reorders_then_elects() {
-        let folder = Folder::new("4.1");
-        folder.stderr(
-            "--policy theirs.json --runbook book --batch-moves 1 --throttle 50MB/s --bootstrap-server k.invalid:1",
-            0,
-        );
-        let expected = [
-            "--execute|--reassignment-json-file|batch-1.json|--throttle|50000000",
-            "--verify|--reassignment-json-file|batch-1.json",
-            "--execute|--reassignment-json-file|batch-2.json|--throttle|50000000",
-            "--verify|--reassignment-json-file|batch-2.json",
-            "--execute|--reassignment-json-file|no-copy.json",
-            "--verify|--reassignment-json-file|no-copy.json",
-            "--election-type|preferred|--path-to-json-file|election.json",
-        ];
-        assert_eq!(
-            run(&folder, COMPLETE),
-            (true, expected.map(|line| format!("--bootstrap-server|k.invalid:1|{line}\n")).concat())
-        );
-        assert_eq!(folder.json("book/batch-2.json"), plan(&[(1, [1, 3])]));
-        assert_eq!(folder.json("book/batch-2-rollback.json"), plan(&[(1, [1, 2])]));
-        assert_eq!(folder.json("book/no-copy.json"), plan(&[(2, [0, 2])]));
-
-        let (succeeded, log) = run(&folder, "There is no active reassignment of partition t-0, but replica set is 0,1");
-        assert_eq!((succeeded, log.lines().count()), (false, 2));
-    }
-
-    #[test]
-    fn it_has_no_default_address() {
-        let folder = Folder::new("4.1");
-        folder.stderr("--policy theirs.json --runbook book", 0);
-        assert_eq!(run(&folder, COMPLETE), (false, String::new()));
-    }
-
-    #[test]
-    fn text_from_the_user_stays_text() {
-        let (folder, config) = (Folder::new("4.1"), "Jo's $HOME; `date` files/client.properties");
-        folder.plan(&["--runbook", "book", "--bootstrap-server", "k.invalid:1", "--command-config", config]);
-        let (_, log) = run(&folder, COMPLETE);
-        assert!(
-            log.starts_with(&format!("--bootstrap-server|k.invalid:1|--command-config|{config}|--execute|")),
-            "{log}"
-        );
-    }
+/// The word of `text` that follows the last `before`.
+#[track_caller]
+fn word_after<'a>(text: &'a str, before: &str) -> &'a str {
+    let (_, rest) = text.rsplit_once(before).unwrap_or_else(|| panic!("no `{before}` in:\n{text}"));
+    rest.split([' ', ',', '\n']).next().unwrap()
 }

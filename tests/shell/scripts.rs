@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Desk, cluster, shell};
+use super::{Desk, cluster, plan, shell, with_plan};
 
 const SCRIPT: &str = r#"#!/bin/sh
 # It's a comment.
@@ -88,24 +88,8 @@ fn a_redirection_never_touches_the_disk() {
 }
 
 #[test]
-fn the_runbook_of_plan_runs_as_it_is() {
-    for kafka in ["2.3", "4.3"] {
-        let desk = Desk::with(&cluster(kafka, &[&[4, 1], &[2, 4], &[4, 3]]), &json!(null));
-        desk.run(&[
-            "plan",
-            "cluster.json",
-            "--remove",
-            "4",
-            "--runbook",
-            "book",
-            "--throttle",
-            "10MB/s",
-            "--batch-moves",
-            "2",
-        ])
-        .exits(0);
-        let script = desk.read("book/runbook.sh") + "status\n";
-        let run = desk.file("book/runbook.sh", script).run(&["shell", "cluster.json", "--script", "book/runbook.sh"]);
-        run.exits(0).prints(&["Successfully started", "Successfully started", "all healthy", "4 running 0 0 -"]);
-    }
+fn a_stored_runbook_that_defines_only_until_complete_runs() {
+    let (execute, verify) = (with_plan("execute"), with_plan("verify"));
+    let lines = ["until_complete() {", "    while :; do :; done", "}", &execute, &format!("until_complete 1 {verify}")];
+    Desk::with(&cluster("4.3", &[&[4, 1]]), &plan(&[&[2, 1]])).shell(&lines).exits(0).prints(&["t-0 is completed"]);
 }

@@ -71,3 +71,28 @@ fn a_mistake_is_refused_before_the_run_with_its_place() {
         run("4.3", json!([{"command": command}])).exits(2).says("scenario.json:1:").says(words);
     }
 }
+
+/// KAFKA-7983. 100 MB take 1 s at the network's rate, and would take 100 s under the throttle.
+#[test]
+fn brokers_accept_and_ignore_keys_that_are_not_theirs() {
+    let list = "leader.replication.throttled.rate=1000000,leader.replication.throttled.replicas=*";
+    for (entity, setting) in [
+        ("--broker 1", list),
+        ("--broker-defaults", list),
+        ("--broker-defaults", "retention.bytes=1"),
+        ("--broker 1", "leader.replication.throttle.rate=1000000"),
+    ] {
+        let mut cluster = cluster("4.3", &[&[1, 2]]);
+        cluster["broker_defaults"] = json!({"network": "100 MB/s"});
+        let alter = format!("kafka-configs.sh --alter {entity} --add-config {setting}");
+        let steps = json!([{"command": alter}, {"reassign": {"plan": plan(&[&[1, 3]])}}]);
+        let desk = Desk::with(&cluster, &json!({"cluster": "cluster.json", "steps": steps}));
+        let result = desk.run(&["run", "plan.json", "--json"]).json();
+        let findings = result["findings"].to_string();
+        assert!(findings.contains("where it is ignored") && !findings.contains("step_refused"), "{findings}");
+        assert_eq!(result["end_s"].as_f64().unwrap().round(), 1.0, "{alter}");
+        let run = desk.shell(&["set -e", &alter, &format!("kafka-configs.sh --describe {entity}")]);
+        run.exits(0).says("where it is ignored").omits("retention.bytes");
+        assert_eq!(run.stdout.contains("throttled.replicas=null sensitive=true"), setting == list, "{}", run.stdout);
+    }
+}

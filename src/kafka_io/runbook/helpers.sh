@@ -5,6 +5,7 @@
 #   poll                the seconds between two looks at a batch
 #   topics              the topics whose throttle lists the steps replace
 #   planned             the cluster file's throttles, in the form that read_throttles prints
+# shellcheck shell=sh disable=SC2154
 
 SAVED=throttles-before.txt # Kept until they are set again, so that a second run does not save the first one's.
 MARK=running.txt           # Names the file whose moves may be running.
@@ -161,6 +162,9 @@ until_complete() {
     if [ "$complete" -ne "$expected" ] || [ "$misplaced" -ne 0 ]; then
         say "Stopping: $complete of $expected partitions are as planned, and $misplaced replicas are in another directory."
         exit 1
+    fi
+    if "$can_cancel" && ! printf '%s\n' "$report" | grep -q 'Clearing'; then
+        say "Kafka keeps the throttle while other moves run. Repeat that --verify when they have ended."
     fi
     forget_batch
 }
