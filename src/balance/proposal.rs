@@ -124,20 +124,22 @@ impl<'a> Proposal<'a> {
         writes
     }
 
-    /// The plan that undoes this one.
+    /// The plan that undoes this one. A replica returns to the directory that it left, since Kafka
+    /// would choose one by the number of logs, however full.
     pub fn rollback(&self) -> Plan {
         let cluster = self.cluster;
         let undo = |change: &Change| {
             let log_dir = |&broker: &BrokerIndex| {
+                let dirs = &cluster.broker(broker).log_dirs;
+                let returns = dirs.len() > 1 && !change.after.contains(&broker);
                 let known = cluster.partition(change.partition).log_dirs.iter().find(|&&(holder, _)| holder == broker);
-                let path = known.and_then(|&(_, dir)| cluster.broker(broker).log_dirs[usize::from(dir)].path.clone());
-                path.unwrap_or_else(|| "any".into())
+                let dir = &dirs[usize::from(known?.1)];
+                dir.path.clone().filter(|_| !dir.failed && (returns || change.names_log_dirs()))
             };
-            Reassignment {
-                replicas: cluster.ids(&change.before),
-                log_dirs: change.before.iter().filter(|_| change.names_log_dirs()).map(log_dir).collect(),
-                ..change.entry.clone()
-            }
+            let paths: Vec<Option<String>> = change.before.iter().map(log_dir).collect();
+            let is_named = change.names_log_dirs() || paths.iter().any(Option::is_some);
+            let log_dirs = paths.into_iter().filter(|_| is_named).map(|path| path.unwrap_or_else(|| "any".into()));
+            Reassignment { replicas: cluster.ids(&change.before), log_dirs: log_dirs.collect(), ..change.entry.clone() }
         };
         Plan::new(self.changes.iter().map(undo).collect())
     }

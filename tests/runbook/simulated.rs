@@ -159,3 +159,14 @@ fn moves_under_way_end_first() {
     assert_eq!(desk.ask("run")["steps"][2]["start_s"].as_f64().unwrap().round(), 100.0);
     desk.run(&["shell", "cluster.json", "--script", "book/runbook.sh"], 0);
 }
+
+#[test]
+fn the_undo_returns_a_replica_to_its_directory() {
+    let mut cluster = cluster(&[(&[1, 3], 10, 0)]);
+    cluster["broker_defaults"] = json!({"log_dirs": [{"path": "/a", "disk": "5 GB"}, {"path": "/b", "disk": "50 GB"}]});
+    cluster["brokers"][1]["log_dirs"] = json!([{"path": "/a"}]);
+    cluster["topics"][0]["partitions"][0]["log_dirs"] = json!({"1": "/b", "3": "/b"});
+    let desk = Desk::new(&cluster, &plan(&[&[2, 3]]));
+    assert!(!desk.plan("", 0).contains("undo.sh"));
+    assert_has(&desk.read("book/batch-1-rollback.json"), r#""log_dirs":["/b","any"]"#);
+}
