@@ -1,13 +1,10 @@
 //! What a plan costs and how even it leaves the cluster, whoever made it. Harm is for the judge.
 
-use std::collections::BTreeSet;
-
 use super::layout::Layout;
 use super::measure::{Balance, disk_weights, has_write_rates};
-use super::proposal::{Change, Proposal};
+use super::proposal::Proposal;
 use super::shares::Shares;
 use super::{Refusal, Request};
-use crate::cluster::{BrokerIndex, Presence};
 use crate::units::{Bytes, counted, listed};
 
 pub(crate) struct Review {
@@ -36,14 +33,6 @@ impl Proposal<'_> {
             has_write_rates: has_write_rates(cluster),
             warnings: warnings.into_iter().flatten().collect(),
         })
-    }
-
-    /// The ids of the brokers in these lists that do not run, if any.
-    pub(super) fn stopped<'b>(&'b self, list: impl Fn(&'b Change) -> &'b [BrokerIndex]) -> Option<String> {
-        let brokers = self.changes.iter().flat_map(list).map(|&broker| self.cluster.broker(broker));
-        let ids: BTreeSet<_> =
-            brokers.filter(|broker| broker.presence != Presence::Up).map(|broker| broker.id).collect();
-        (!ids.is_empty()).then(|| listed(ids))
     }
 
     fn moves_in_progress(&self) -> Option<String> {

@@ -170,3 +170,11 @@ fn the_undo_returns_a_replica_to_its_directory() {
     assert!(!desk.plan("", 0).contains("undo.sh"));
     assert_has(&desk.read("book/batch-1-rollback.json"), r#""log_dirs":["/b","any"]"#);
 }
+
+/// Only a run shows that copying at full speed fills the link.
+#[test]
+fn the_gate_takes_the_verdict_of_the_run() {
+    one_busy_move(json!({})).plan("--fail-on warning", 0);
+    let line = "plan cluster.json --remove 1 --runbook book --unthrottled --fail-on warning";
+    one_busy_move(json!({})).run(&Vec::from_iter(line.split(' ')), 1);
+}

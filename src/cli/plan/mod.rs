@@ -108,10 +108,12 @@ impl Arguments {
         rollback_output.map_or(Ok(()), |file| file.save(&plan_json(&proposal.rollback())))?;
         election_output.map_or(Ok(()), |file| file.save(&election_json(&election)))?;
         output.save(&plan_json(&plan))?;
-        note(&summary::verdict(&judged.findings));
+        let (verdict, findings) =
+            runbook.unwrap_or_else(|| (summary::verdict(&judged.findings), judged.findings.clone()));
+        note(&verdict);
         note(&summary::text(name, &proposal, &review, &judged, election.len()));
         review.warnings.iter().for_each(|warning| warn(warning));
-        match self.fail_on.map(|fail_on| judge::gate(&judged.findings, fail_on.into(), |_| false)) {
+        match self.fail_on.map(|fail_on| judge::gate(&findings, fail_on.into(), |_| false)) {
             Some(check) if !check.passed => Err(Failure::Expectations),
             _ => Ok(()),
         }

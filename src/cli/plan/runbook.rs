@@ -7,10 +7,10 @@ use crate::analysis::rehearsal::{Asked, Rehearsal};
 use crate::balance::{BatchLimits, Proposal};
 use crate::cli::output::{Failure, Output};
 use crate::cluster::plan::TopicPartition;
-use crate::finding::Severity;
+use crate::finding::{Finding, Severity};
 use crate::input::InputError;
 use crate::kafka_io::runbook::{Addresses, Runbook, SCENARIO_NAME, SCRIPT_NAME, UNDO_NAME};
-use crate::report::terminal::wrap;
+use crate::report::terminal::{self, wrap};
 use crate::units::{Bytes, Rate, grouped};
 
 #[derive(clap::Args)]
@@ -79,14 +79,14 @@ impl Arguments {
 }
 
 impl Folder<'_> {
-    /// Simulates the runbook, writes it, and gives what there is to say of it. The script comes last,
+    /// Simulates the runbook, writes it, and gives its verdict and findings. The script comes last,
     /// so a folder that has it has every file that it names.
     pub fn write(
         &self,
         proposal: &Proposal,
         election: &[TopicPartition],
         inputs: &[PathBuf],
-    ) -> Result<String, Failure> {
+    ) -> Result<(String, Vec<Finding>), Failure> {
         self.addresses.check(proposal.cluster().release)?;
         let rehearsal = Rehearsal::of(proposal, election, self.limits, self.throttle)?;
         let (runbook, after) = (&rehearsal.runbook, rehearsal.cluster_after());
@@ -105,7 +105,7 @@ impl Folder<'_> {
         for (name, text) in files {
             Output::open(Some(&self.path.join(name)), inputs)?.save(&text)?;
         }
-        Ok(self.summary(&rehearsal, &undo, warning))
+        Ok((self.summary(&rehearsal, &undo, warning), rehearsal.result.findings))
     }
 
     fn summary(&self, rehearsal: &Rehearsal, undo: &Runbook, of_undo: Option<String>) -> String {
@@ -118,21 +118,12 @@ impl Folder<'_> {
             _ => format!("copies {} batches {}", grouped(batches), at(runbook)),
         };
         let script = self.path.join(SCRIPT_NAME);
-        let mut lines = vec![
-            format!("The runbook takes {}: {} {work}.", rehearsal.duration(), script.display()),
-            format!("{}. {}", result.safety, result.verdict),
-        ];
-        let grave = result.findings.iter().filter(|finding| finding.severity != Severity::Info);
-        lines.extend(grave.map(|finding| {
-            format!("{}: {}", if finding.severity == Severity::Error { "error" } else { "warning" }, finding.message)
-        }));
-        lines.extend(of_undo.map(|warning| format!("warning: {warning}.")));
+        let mut lines = vec![format!("The runbook takes {}: {} {work}.", rehearsal.duration(), script.display())];
+        let mut warnings = Vec::from_iter(of_undo);
         if self.throttle == Asked::Choose && batches > 0 {
             let used = format!("the busiest link or disk reaches {:.0}%", 100.0 * peak_use);
             if !rehearsal.has_headroom() {
-                lines.push(format!(
-                    "warning: no throttle that was tried both does the job and leaves 20% headroom: {used}."
-                ));
+                warnings.push(format!("no throttle that was tried both does the job and leaves 20% headroom: {used}"));
             }
             lines.push(format!(
                 "That throttle was chosen: up to {charged} of it goes to new writes, and {used}. \
@@ -142,6 +133,9 @@ impl Folder<'_> {
         if undo.throttle != runbook.throttle {
             lines.push(format!("{UNDO_NAME} copies {}, since the same rate would not do for the way back.", at(undo)));
         }
-        format!("\n{}", lines.iter().map(|line| wrap(line, "", "  ")).collect::<String>().trim_end())
+        lines.extend(warnings.iter().map(|warning| format!("warning: {warning}.")));
+        let grave = Vec::from_iter(result.findings.iter().filter(|it| it.severity != Severity::Info).cloned());
+        let about: String = lines.iter().map(|line| wrap(line, "", "  ")).collect();
+        wrap(&result.verdict, "", "") + &terminal::findings(&grave) + &about
     }
 }
