@@ -8,7 +8,6 @@ use super::{Bench, Rehearsal};
 use crate::analysis::{BrokerResult, RunResult};
 use crate::balance::Proposal;
 use crate::cluster::{Cluster, Presence};
-use crate::finding::Code;
 use crate::input::Problem;
 use crate::units::Rate;
 
@@ -30,7 +29,7 @@ impl<'a> Bench<'a> {
         let run = |times: f64| self.run(Some(Rate((self.charged.0 + times * share).max(1.0)).rounded_up()));
         let mut best = run(SHARES[0])?;
         for &times in &SHARES[1..] {
-            if best.faults() == [false; 4] || !self.runbook.stages.iter().any(|stage| stage.copies()) {
+            if best.faults() == [false; 3] || !self.runbook.stages.iter().any(|stage| stage.copies()) {
                 break;
             }
             best = std::cmp::min_by_key(best, run(times)?, Rehearsal::faults);
@@ -45,10 +44,9 @@ impl Rehearsal<'_> {
     }
 
     /// What speaks against its throttle, the gravest first.
-    fn faults(&self) -> [bool; 4] {
-        let is_narrow = self.result.findings.iter().any(|finding| finding.code == Code::NarrowMargin);
+    fn faults(&self) -> [bool; 3] {
         let causes_harm = self.harm.as_ref().is_some_and(|harm| !harm.comes_anyway);
-        [causes_harm, self.harm.is_some(), !self.has_headroom(), is_narrow]
+        [causes_harm, self.harm.is_some(), !self.has_headroom()]
     }
 }
 

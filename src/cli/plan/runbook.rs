@@ -7,7 +7,7 @@ use crate::analysis::rehearsal::{Asked, Rehearsal};
 use crate::balance::{BatchLimits, Proposal};
 use crate::cli::output::{Failure, Output};
 use crate::cluster::plan::TopicPartition;
-use crate::finding::{Finding, Severity};
+use crate::finding::{Code, Finding, Severity};
 use crate::input::InputError;
 use crate::kafka_io::runbook::{Addresses, Runbook, SCENARIO_NAME, SCRIPT_NAME, UNDO_NAME};
 use crate::report::terminal::{self, wrap};
@@ -134,8 +134,9 @@ impl Folder<'_> {
             lines.push(format!("{UNDO_NAME} copies {}, since the same rate would not do for the way back.", at(undo)));
         }
         lines.extend(warnings.iter().map(|warning| format!("warning: {warning}.")));
-        let grave = Vec::from_iter(result.findings.iter().filter(|it| it.severity != Severity::Info).cloned());
+        let matters = |finding: &&Finding| finding.severity != Severity::Info || finding.code == Code::NarrowMargin;
+        let shown = Vec::from_iter(result.findings.iter().filter(matters).cloned());
         let about: String = lines.iter().map(|line| wrap(line, "", "  ")).collect();
-        wrap(&result.verdict, "", "") + &terminal::findings(&grave) + &about
+        wrap(&result.verdict, "", "") + &terminal::findings(&shown) + &about
     }
 }
