@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::proposal::Proposal;
-use super::{NAMES, Policy, Refusal, Request, policy};
+use super::{BuiltIn, NAMES, Policy, Refusal, Request, built_in};
 use crate::cluster::Cluster;
 use crate::cluster::plan::Plan;
 use crate::input::{InputError, Source, suggest};
@@ -12,14 +12,14 @@ use crate::units::counted;
 
 #[derive(Clone)]
 pub(crate) enum Choice {
-    BuiltIn(&'static (dyn Policy + Sync)),
+    BuiltIn(&'static BuiltIn),
     File(Plan),
 }
 
 impl Choice {
     /// The built-in policy `name`, or else the plan at that path from `folder`.
     pub fn find(name: &str, folder: &Path, cluster: &Cluster) -> Result<Self, InputError> {
-        if let Some(policy) = policy(name) {
+        if let Some(policy) = built_in(name) {
             return Ok(Self::BuiltIn(policy));
         }
         let path = folder.join(name);
@@ -36,9 +36,13 @@ impl Choice {
 
 impl Policy for Choice {
     fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal> {
+        Ok(self.plan_with_warnings(cluster, request)?.0)
+    }
+
+    fn plan_with_warnings(&self, cluster: &Cluster, request: &Request) -> Result<(Plan, Vec<String>), Refusal> {
         match self {
-            Self::BuiltIn(policy) => policy.plan(cluster, request),
-            Self::File(plan) => plan.plan(cluster, request),
+            Self::BuiltIn(policy) => policy.plan_with_warnings(cluster, request),
+            Self::File(plan) => plan.plan_with_warnings(cluster, request),
         }
     }
 }
@@ -47,7 +51,7 @@ impl Policy for Choice {
 /// and refuses a request that it does not meet.
 impl Policy for Plan {
     fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal> {
-        request.refuse_generate_options()?;
+        request.check()?;
         let mut proposal = Proposal::new(cluster, self)?;
         proposal.changes.retain(|change| change.before != change.after || change.names_log_dirs());
         match shortfall(&proposal, request)? {

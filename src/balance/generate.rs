@@ -6,48 +6,46 @@
 
 use std::collections::BTreeSet;
 
-use super::{Policy, Refusal, Request};
+use super::request::check_removal;
+use super::{Draft, Refusal, Request};
 use crate::cluster::placement::{Candidate, classic, striped};
 use crate::cluster::plan::Plan;
 use crate::cluster::{Cluster, Presence};
 use crate::random::{Purpose, Random};
 use crate::units::{counted, listed};
 
-pub(super) struct KafkaGenerate;
-
-impl Policy for KafkaGenerate {
-    fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal> {
-        refuse_unsupported(request)?;
-        let candidates = candidates(cluster, request)?;
-        let in_scope = request.scope(cluster)?;
-        request.check_removal(cluster, &in_scope)?;
-        let mut lists = Vec::new();
-        for (index, topic) in (0..).zip(&cluster.topics).filter(|&(index, _)| in_scope[index as usize]) {
-            let Some(&first) = topic.partitions.first() else { continue };
-            let (factor, brokers) = (cluster.partition(first).state.target().len(), candidates.len());
-            if factor > brokers {
-                return Err(Refusal::new(
-                    format!(
-                        "{} needs {}, but only {} can hold it",
-                        topic.name,
-                        counted(factor, "replica"),
-                        counted(brokers, "broker")
-                    ),
-                    "keep or list more running brokers",
-                ));
-            }
-            // A generated topic was placed from the stream `index`. Drawing from it again would put it back.
-            let mut random = Random::new(request.seed, Purpose::Placement, u32::MAX - 1 - index);
-            let count = topic.partitions.len();
-            let placed = if cluster.release.tools().generates_stripes {
-                striped(&candidates, count, factor, &mut random)
-            } else {
-                classic(&candidates, 0..count as u32, factor, random.below(brokers), random.below(brokers))
-            };
-            lists.extend(topic.partitions.iter().copied().zip(placed));
+pub(super) fn kafka_generate(cluster: &Cluster, request: &Request) -> Result<Draft, Refusal> {
+    refuse_unsupported(request)?;
+    let candidates = candidates(cluster, request)?;
+    let in_scope = request.scope(cluster)?;
+    check_removal(cluster, &in_scope, &request.leaving(cluster)?)?;
+    let mut lists = Vec::new();
+    for (index, topic) in (0..).zip(&cluster.topics).filter(|&(index, _)| in_scope[index as usize]) {
+        let Some(&first) = topic.partitions.first() else { continue };
+        let (factor, brokers) = (cluster.partition(first).state.target().len(), candidates.len());
+        if factor > brokers {
+            return Err(Refusal::new(
+                format!(
+                    "{} needs {}, but only {} can hold it",
+                    topic.name,
+                    counted(factor, "replica"),
+                    counted(brokers, "broker")
+                ),
+                "keep or list more running brokers",
+            ));
         }
-        Ok(cluster.plan_for(lists.into_iter()))
+        // A generated topic was placed from the stream `index`. Drawing from it again would put it back.
+        let mut random = Random::new(request.seed, Purpose::Placement, u32::MAX - 1 - index);
+        let count = topic.partitions.len();
+        let placed = if cluster.release.tools().generates_stripes {
+            striped(&candidates, count, factor, &mut random)
+        } else {
+            classic(&candidates, 0..count as u32, factor, random.below(brokers), random.below(brokers))
+        };
+        lists.extend(topic.partitions.iter().copied().zip(placed));
     }
+    lists.retain(|(partition, list)| cluster.partition(*partition).state.target() != *list);
+    Ok(Plan::new(lists.iter().map(|(partition, list)| cluster.entry_for(*partition, list)).collect()).into())
 }
 
 fn refuse_unsupported(request: &Request) -> Result<(), Refusal> {
@@ -55,6 +53,8 @@ fn refuse_unsupported(request: &Request) -> Result<(), Refusal> {
         "change the replication factor"
     } else if request.max_bytes.is_some() || request.max_moves.is_some() {
         "keep to a budget"
+    } else if request.disk_ceiling.is_some() {
+        "keep to a disk ceiling"
     } else {
         return Ok(());
     };

@@ -1,22 +1,23 @@
 //! The placement that a policy works on, and the hard constraints on changing it.
 //!
 //! Every change goes through [`Layout::add`] and [`Layout::remove`], which keep the account of
-//! what the plan copies and of how full each disk gets while old and new replicas coexist.
+//! what the plan copies and of the space that it takes.
 
 use std::iter::Sum;
 
+use super::disks::{Disks, grown_sizes};
+use super::health::Ailments;
 use super::measure::{leader_bytes, rack_numbers};
 use super::{Refusal, Request};
 use crate::cluster::plan::{Plan, Reassignment};
-use crate::cluster::{Broker, BrokerIndex, Brokers, Cluster, Partition, PartitionIndex, Presence};
-use crate::units::Bytes;
+use crate::cluster::{BrokerIndex, Brokers, Cluster, Partition, PartitionIndex, PartitionState, Presence};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     /// Runs and stays: the only kind that receives replicas or leadership.
     Member,
     Leaving,
-    /// Stays, but is down or yet to be added. It keeps what it has.
+    /// Stays, but is down, yet to be added, or empty and cordoned. It takes no share of any load.
     Absent,
 }
 
@@ -25,10 +26,12 @@ pub(super) enum Role {
 pub(super) struct Site {
     pub role: Role,
     pub rack: usize,
-    /// The bytes that still fit if nothing is deleted before the last copy has ended.
-    room: i128,
-    /// A replica cannot be split between log directories.
-    largest_dir: u64,
+    /// Whether it holds no replica without the plan.
+    pub is_empty: bool,
+    /// Whether none of its directories takes new replicas. It keeps, and may lead, what it has.
+    pub is_cordoned: bool,
+    /// Whether it has taken over from a leaving broker.
+    pub inherits: bool,
 }
 
 /// A partition, as planning sees it.
@@ -41,9 +44,13 @@ pub(super) struct Slot {
     pub factor: usize,
     pub topic: u32,
     pub size: u64,
+    /// The size that retention lets it reach.
+    pub grown: u64,
     /// The write rate, or the size in a cluster that states no rates.
     pub traffic: f64,
-    /// Whether it may change for the sake of balance alone.
+    /// Whether it is in scope, has a leader and is not moving.
+    pub steady: bool,
+    /// Whether its replicas may move for the sake of balance alone: it is steady, and none is lost.
     pub free: bool,
 }
 
@@ -63,6 +70,10 @@ pub(super) struct Layout<'a> {
     pub members: Vec<BrokerIndex>,
     /// The members of each rack. A rack may have none.
     pub racks: Vec<Vec<BrokerIndex>>,
+    /// For each topic, whether it may change.
+    pub in_scope: Vec<bool>,
+    pub ailments: Ailments,
+    pub disks: Disks,
     pub copied: Copies,
 }
 
@@ -75,41 +86,35 @@ impl Sum for Copies {
     }
 }
 
-impl Broker {
-    /// The space of the log directories that have not failed, if each has a stated size.
-    pub(super) fn working_disk(&self) -> Option<Bytes> {
-        let mut working = self.log_dirs.iter().filter(|dir| !dir.failed);
-        working.try_fold(Bytes(0), |sum, dir| Some(Bytes(sum.0.saturating_add(dir.capacity?.0))))
+fn sites(cluster: &Cluster, request: &Request, disks: &Disks) -> Result<Vec<Site>, Refusal> {
+    let (leaving, racks) = (request.leaving(cluster)?, rack_numbers(cluster));
+    let mut empty = vec![true; cluster.brokers.len()];
+    for partition in &cluster.partitions {
+        partition.state.replicas.iter().for_each(|&broker| empty[usize::from(broker)] = false);
     }
-}
-
-impl Site {
-    fn new(broker: &Broker, rack: usize) -> Self {
-        let working = broker.log_dirs.iter().filter(|dir| !dir.failed);
-        let largest_dir = working.map(|dir| dir.capacity.map_or(u64::MAX, |capacity| capacity.0)).max();
-        Self {
-            role: if broker.presence == Presence::Up && largest_dir.is_some() { Role::Member } else { Role::Absent },
-            rack,
-            room: broker.working_disk().map_or(i128::MAX / 2, |disk| disk.0.into()),
-            largest_dir: largest_dir.unwrap_or(0),
-        }
-    }
+    let site = |index: BrokerIndex| {
+        let (broker, is_empty) = (cluster.broker(index), empty[usize::from(index)]);
+        let runs = broker.presence == Presence::Up && broker.log_dirs.iter().any(|dir| !dir.failed);
+        let is_cordoned = runs && disks.largest_room(index).is_none();
+        let role = match leaving.contains(&index) {
+            true => Role::Leaving,
+            false if runs && !(is_cordoned && is_empty) => Role::Member,
+            false => Role::Absent,
+        };
+        let rack = if request.disable_rack_aware { 0 } else { racks[usize::from(index)] };
+        Site { role, rack, is_empty, is_cordoned, inherits: false }
+    };
+    Ok(cluster.broker_indexes().map(site).collect())
 }
 
 impl<'a> Layout<'a> {
     pub fn new(cluster: &'a Cluster, request: &'a Request) -> Result<Self, Refusal> {
-        request.refuse_generate_options()?;
+        request.check()?;
         let in_scope = request.scope(cluster)?;
-        let mut sites: Vec<Site> =
-            cluster.brokers.iter().zip(rack_numbers(cluster)).map(|(broker, rack)| Site::new(broker, rack)).collect();
-        for broker in request.leaving(cluster)? {
-            sites[usize::from(broker)].role = Role::Leaving;
-        }
-        for partition in &cluster.partitions {
-            for &broker in &partition.state.replicas {
-                sites[usize::from(broker)].room -= i128::from(partition.size.0);
-            }
-        }
+        let (places, grown) = (cluster.replica_dirs(), grown_sizes(cluster));
+        let (disks, ailments) =
+            (Disks::new(cluster, request.ceiling(), &places, &grown), Ailments::new(cluster, &places));
+        let sites = sites(cluster, request, &disks)?;
         let members: Vec<BrokerIndex> =
             cluster.broker_indexes().filter(|&broker| sites[usize::from(broker)].role == Role::Member).collect();
         let mut racks = vec![Vec::new(); sites.iter().map(|site| site.rack + 1).max().unwrap_or(0)];
@@ -117,24 +122,39 @@ impl<'a> Layout<'a> {
             racks[sites[usize::from(broker)].rack].push(broker);
         }
         let traffic = leader_bytes(cluster);
-        let slot = |partition: &Partition| {
-            let origin = partition.state.target();
-            let in_scope = in_scope[partition.topic as usize];
-            // Kafka's tool refuses a list that names a stopped broker, and nothing is copied without a leader.
-            let healthy = partition.state.leader.is_some()
-                && origin.iter().all(|&broker| sites[usize::from(broker)].role != Role::Absent);
+        let slot = |(index, partition): (PartitionIndex, &Partition)| {
+            let (state, in_scope) = (&partition.state, in_scope[partition.topic as usize]);
+            let origin = state.target();
+            let is_led = state.leader.is_some() && state.isr.iter().any(|&broker| !ailments.is_lost(index, broker));
+            let steady = in_scope && is_led && !state.moving;
+            let is_held_back = |&broker: &BrokerIndex| {
+                ailments.is_lost(index, broker) && sites[usize::from(broker)].role != Role::Leaving
+            };
             Slot {
                 replicas: origin.clone(),
                 factor: request.replication_factor.filter(|_| in_scope).unwrap_or(origin.len()),
-                origin,
                 topic: partition.topic,
                 size: partition.size.0,
+                grown: grown[index as usize],
                 traffic: traffic(partition),
-                free: in_scope && healthy && !partition.state.moving,
+                steady,
+                free: steady && !origin.iter().any(is_held_back),
+                origin,
             }
         };
-        let slots = cluster.partitions.iter().map(slot).collect();
-        Ok(Self { cluster, request, sites, slots, members, racks, copied: Copies::default() })
+        let slots = (0..).zip(&cluster.partitions).map(slot).collect();
+        Ok(Self {
+            cluster,
+            request,
+            sites,
+            slots,
+            members,
+            racks,
+            in_scope,
+            ailments,
+            disks,
+            copied: Copies::default(),
+        })
     }
 
     pub fn site(&self, broker: BrokerIndex) -> &Site {
@@ -145,39 +165,41 @@ impl<'a> Layout<'a> {
         &self.slots[partition as usize]
     }
 
-    /// How many of a partition's replicas are in `rack`.
-    pub fn in_rack(&self, partition: PartitionIndex, rack: usize) -> usize {
-        self.slot(partition).replicas.iter().filter(|&&broker| self.site(broker).rack == rack).count()
+    /// How many replicas the partition still lacks.
+    pub fn gaps(&self, partition: PartitionIndex) -> usize {
+        self.slot(partition).factor - self.slot(partition).replicas.len()
     }
 
-    /// The number of racks that these brokers are in.
-    pub fn racks_of(&self, brokers: &[BrokerIndex]) -> usize {
-        let rack = |at: usize| self.site(brokers[at]).rack;
-        (0..brokers.len()).filter(|&at| (0..at).all(|earlier| rack(earlier) != rack(at))).count()
+    /// How many of these replicas of the partition are in sync, or will be by the end of their copy.
+    pub fn sound(&self, partition: PartitionIndex, brokers: &[BrokerIndex]) -> usize {
+        brokers.iter().filter(|&&broker| self.ailments.of(partition, broker).is_none()).count()
     }
 
-    /// The racks that have members and no replica of the partition.
-    pub fn unused_racks(&self, partition: PartitionIndex) -> impl Iterator<Item = usize> {
-        (0..self.racks.len()).filter(move |&rack| !self.racks[rack].is_empty() && self.in_rack(partition, rack) == 0)
+    /// The in-sync replicas that the topic's writes need, out of `factor`.
+    pub fn min_isr(&self, topic: u32, factor: usize) -> usize {
+        let cluster = self.cluster;
+        cluster.rules.min_isr(cluster.topic_settings(&cluster.topics[topic as usize]).min_isr, factor)
     }
 
-    /// The partition's replicas that share their rack with another.
-    pub fn doubled(&self, partition: PartitionIndex) -> impl Iterator<Item = BrokerIndex> {
-        let replicas = self.slot(partition).replicas.iter().copied();
-        replicas.filter(move |&broker| self.in_rack(partition, self.site(broker).rack) > 1)
+    /// Whether a member could take the partition, space aside. One whose own replica ails cannot:
+    /// Kafka would keep that replica in place of making a new one.
+    pub fn may_hold(&self, partition: PartitionIndex, broker: BrokerIndex) -> bool {
+        let slot = self.slot(partition);
+        !slot.replicas.contains(&broker)
+            && (!self.site(broker).is_cordoned || slot.origin.contains(&broker))
+            && self.ailments.of(partition, broker).is_none()
     }
 
-    /// Whether `broker` lacks the partition and has the space for it.
+    /// Whether a member can take the partition.
     pub fn accepts(&self, partition: PartitionIndex, broker: BrokerIndex) -> bool {
-        let (slot, site) = (self.slot(partition), self.site(broker));
-        let fits = i128::from(slot.size) <= site.room && slot.size <= site.largest_dir;
-        !slot.replicas.contains(&broker) && (fits || slot.origin.contains(&broker))
+        let slot = self.slot(partition);
+        self.may_hold(partition, broker)
+            && (self.disks.largest_room(broker) >= Some(slot.grown.into()) || slot.origin.contains(&broker))
     }
 
-    /// Whether a replica can go from a broker in one rack to a broker in another and leave the
-    /// partition spread at least as evenly.
-    pub fn keeps_spread(&self, partition: PartitionIndex, from_rack: usize, to_rack: usize) -> bool {
-        from_rack == to_rack || self.in_rack(partition, to_rack) < self.in_rack(partition, from_rack)
+    /// Keeps balancing away from a partition whose required change cannot be made.
+    pub fn leave_alone(&mut self, partition: PartitionIndex) {
+        self.slots[partition as usize].free = false;
     }
 
     /// What moving a replica adds to the plan's copying. Moving it a second time adds nothing, and
@@ -212,10 +234,13 @@ impl<'a> Layout<'a> {
     fn account(&mut self, partition: PartitionIndex, broker: BrokerIndex, replicas: i64) {
         let slot = self.slot(partition);
         if !slot.origin.contains(&broker) {
-            let bytes = i128::from(replicas) * i128::from(slot.size);
-            self.sites[usize::from(broker)].room -= bytes;
+            let (size, grown) = (slot.size, slot.grown);
             self.copied.replicas += replicas;
-            self.copied.bytes += bytes;
+            self.copied.bytes += i128::from(replicas) * i128::from(size);
+            match replicas {
+                1 => self.disks.take(partition, broker, grown),
+                _ => self.disks.give_back(partition, broker, grown),
+            }
         }
     }
 
@@ -230,19 +255,43 @@ impl<'a> Layout<'a> {
         }
     }
 
-    pub fn into_plan(self) -> Plan {
-        let lists = self.cluster.partition_indexes().zip(&self.slots);
-        self.cluster.plan_for(lists.map(|(partition, slot)| (partition, slot.replicas.clone())))
+    /// The cluster once the plan has been carried out, with what lagged and stays still lagging.
+    pub fn outcome(&self) -> Cluster {
+        let mut after = self.cluster.clone();
+        for ((index, partition), places) in (0..).zip(&mut after.partitions).zip(self.cluster.replica_dirs()) {
+            let slot = self.slot(index);
+            partition.log_dirs = partition.state.replicas.iter().copied().zip(places).collect();
+            if slot.replicas != slot.origin {
+                let is_sound = |broker| self.ailments.of(index, broker).is_none();
+                partition.state = PartitionState::created(slot.replicas.clone(), is_sound);
+                partition.log_dirs.retain(|(broker, _)| slot.replicas.contains(broker));
+                let new = slot.replicas.iter().filter_map(|&broker| Some((broker, self.disks.dir_of(index, broker)?)));
+                partition.log_dirs.extend(new);
+            }
+        }
+        after
+    }
+
+    pub fn plan(&self) -> Plan {
+        let cluster = self.cluster;
+        let entry = |(partition, slot): (PartitionIndex, &Slot)| {
+            let path = |&broker: &BrokerIndex| {
+                let dir = self.disks.dir_of(partition, broker).filter(|_| !self.disks.is_safe_to_leave_to(broker))?;
+                cluster.broker(broker).log_dirs[usize::from(dir)].path.as_deref()
+            };
+            let mut entry = cluster.entry_for(partition, &slot.replicas);
+            if slot.replicas.iter().any(|broker| path(broker).is_some()) {
+                entry.log_dirs = slot.replicas.iter().map(|broker| path(broker).unwrap_or("any").into()).collect();
+            }
+            entry
+        };
+        Plan::new((0..).zip(&self.slots).filter(|(_, slot)| slot.replicas != slot.origin).map(entry).collect())
     }
 }
 
 impl Cluster {
-    /// The plan that gives these partitions these replicas, without the entries that change nothing.
-    pub(super) fn plan_for(&self, lists: impl Iterator<Item = (PartitionIndex, Brokers)>) -> Plan {
-        let changed = lists.filter(|(partition, list)| self.partition(*partition).state.target() != *list);
-        let entry = |(partition, list): (PartitionIndex, Brokers)| {
-            Reassignment::new(&self.topic_of(partition).name, self.partition(partition).number, self.ids(&list))
-        };
-        Plan::new(changed.map(entry).collect())
+    /// The entry of a plan that gives the partition these replicas.
+    pub(super) fn entry_for(&self, partition: PartitionIndex, replicas: &[BrokerIndex]) -> Reassignment {
+        Reassignment::new(&self.topic_of(partition).name, self.partition(partition).number, self.ids(replicas))
     }
 }

@@ -16,7 +16,7 @@ pub(crate) struct Balance {
     pub disk_skew: f64,
     /// By the write rate that each broker is preferred to lead; by size in a cluster without write rates.
     pub leader_bytes_skew: f64,
-    /// Partitions that span fewer racks than they could.
+    /// Partitions that could be split more evenly over racks.
     pub rack_violations: usize,
 }
 
@@ -46,7 +46,10 @@ impl Balance {
                 }
             }
         }
-        let stays = |broker| cluster.broker(broker).presence == Presence::Up && !leaving.contains(&broker);
+        let stays = |index| {
+            let broker = cluster.broker(index);
+            broker.presence == Presence::Up && !leaving.contains(&index) && !cluster.is_cordoned(broker)
+        };
         let counted: Vec<BrokerIndex> =
             cluster.broker_indexes().filter(|&broker| stays(broker) || replicas[usize::from(broker)] > 0.0).collect();
         let (disks, networks) = (disk_weights(cluster), network_weights(cluster));
@@ -69,10 +72,12 @@ fn skew(loads: &[f64], weights: &[f64], counted: &[BrokerIndex]) -> f64 {
 fn rack_violations(cluster: &Cluster, lists: &[Brokers], counted: &[BrokerIndex]) -> usize {
     let racks = rack_numbers(cluster);
     let rack = |broker: &BrokerIndex| racks[usize::from(*broker)];
-    let available = counted.iter().map(rack).collect::<BTreeSet<_>>().len();
+    let mut sizes = vec![0; racks.iter().max().map_or(0, |last| last + 1)];
+    counted.iter().for_each(|broker| sizes[rack(broker)] += 1);
     let violates = |target: &&Brokers| {
-        let is_new = |&at: &usize| target[..at].iter().all(|earlier| rack(earlier) != rack(&target[at]));
-        (0..target.len()).filter(is_new).count() < target.len().min(available)
+        let held = |number| target.iter().filter(|broker| rack(broker) == number).count();
+        let most = target.iter().map(|broker| held(rack(broker))).max().unwrap_or(0);
+        most > 1 && sizes.iter().enumerate().any(|(number, &size)| held(number) < size.min(most - 1))
     };
     lists.iter().filter(violates).count()
 }

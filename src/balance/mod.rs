@@ -38,13 +38,18 @@
 
 mod chains;
 mod choice;
+mod disks;
+mod draft;
 mod generate;
 mod handovers;
+mod health;
+mod heirs;
 mod layout;
 mod leadership;
 mod measure;
 mod meter;
 mod moves;
+mod obstacles;
 mod policies;
 mod proposal;
 mod repair;
@@ -55,12 +60,14 @@ mod rounds;
 mod runbook;
 mod search;
 mod shares;
+mod spread;
 mod storage;
 mod tally;
 mod tools;
 mod view;
 
 pub(crate) use choice::Choice;
+pub(crate) use draft::Draft;
 pub(crate) use measure::Balance;
 pub(crate) use proposal::{BatchLimits, Proposal};
 pub use request::{Refusal, Request};
@@ -78,22 +85,56 @@ pub trait Policy {
     /// # Errors
     /// If the request cannot be met, or asks for something that this policy does not do.
     fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal>;
+
+    /// The same plan, with the policy's warnings: above all, the partitions that it could not repair.
+    ///
+    /// # Errors
+    /// As [`Policy::plan`].
+    fn plan_with_warnings(&self, cluster: &Cluster, request: &Request) -> Result<(Plan, Vec<String>), Refusal> {
+        Ok((self.plan(cluster, request)?, Vec::new()))
+    }
 }
 
 /// The names that [`policy`] knows.
 pub(crate) const NAMES: &[&str] = &["balanced", "drain", "count", "size", "traffic", "leaders", "kafka-generate"];
 
 /// The built-in policy of this name: `balanced`, `drain`, `count`, `size`, `traffic`, `leaders` or
-/// `kafka-generate`.
+/// `kafka-generate`. It refuses to copy a replica while the cluster's racks are unknown, unless the
+/// request has `disable_rack_aware`.
 pub fn policy(name: &str) -> Option<&'static (dyn Policy + Sync)> {
+    Some(built_in(name)?)
+}
+
+pub(crate) fn built_in(name: &str) -> Option<&'static BuiltIn> {
     Some(match name {
-        "balanced" => &policies::Balanced,
-        "drain" => &policies::Drain,
-        "count" => &policies::Count,
-        "size" => &policies::Size,
-        "traffic" => &policies::Traffic,
-        "leaders" => &policies::Leaders,
-        "kafka-generate" => &generate::KafkaGenerate,
+        "balanced" => &BuiltIn(policies::balanced),
+        "drain" => &BuiltIn(policies::drain),
+        "count" => &BuiltIn(policies::count),
+        "size" => &BuiltIn(policies::size),
+        "traffic" => &BuiltIn(policies::traffic),
+        "leaders" => &BuiltIn(policies::leaders),
+        "kafka-generate" => &BuiltIn(generate::kafka_generate),
         _ => return None,
     })
+}
+
+pub(crate) struct BuiltIn(fn(&Cluster, &Request) -> Result<Draft, Refusal>);
+
+impl BuiltIn {
+    /// The plan with its notes, even if racks are unknown. That suits a simulation, and not a real cluster.
+    pub fn draft(&self, cluster: &Cluster, request: &Request) -> Result<Draft, Refusal> {
+        self.0(cluster, request)
+    }
+}
+
+impl Policy for BuiltIn {
+    fn plan(&self, cluster: &Cluster, request: &Request) -> Result<Plan, Refusal> {
+        Ok(self.plan_with_warnings(cluster, request)?.0)
+    }
+
+    fn plan_with_warnings(&self, cluster: &Cluster, request: &Request) -> Result<(Plan, Vec<String>), Refusal> {
+        let Draft { plan, unmet, cautions } = self.draft(cluster, request)?;
+        request.check_racks_known(cluster, &plan)?;
+        Ok((plan, unmet.iter().map(Refusal::to_string).chain(cautions).collect()))
+    }
 }

@@ -13,7 +13,7 @@ use crate::random::Random;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Movable {
     All,
-    /// Only those that the plan copies anyway.
+    /// Only those that the plan copies anyway, and not to a broker that replaces another.
     Placed,
 }
 
@@ -51,7 +51,7 @@ impl<'a, 'b, 'c> Moves<'a, 'b, 'c> {
             replicas += slot.factor as f64 / layout.members.len() as f64;
             bytes += slot.factor as f64 * slot.size as f64 / layout.members.len() as f64;
             for &broker in slot.replicas.iter().filter(|_| slot.free) {
-                if movable == Movable::All || !home.contains(&broker) {
+                if movable == Movable::All || !(home.contains(&broker) || layout.site(broker).inherits) {
                     shelves[usize::from(broker)][row_for(layout, homes, partition, broker)].push(partition);
                 }
             }

@@ -2,31 +2,19 @@
 
 use std::cmp::Reverse;
 
-use super::layout::Layout;
 use super::meter::negated;
 use super::storage::Storage;
-use crate::cluster::{BrokerIndex, PartitionIndex};
-
-impl Layout<'_> {
-    /// The partitions that may move and could span more racks.
-    pub fn rack_violations(&self) -> impl Iterator<Item = PartitionIndex> {
-        self.cluster.partition_indexes().filter(|&partition| {
-            self.slot(partition).free
-                && self.doubled(partition).next().is_some()
-                && self.unused_racks(partition).next().is_some()
-        })
-    }
-}
+use crate::cluster::{BrokerIndex, Brokers, PartitionIndex};
 
 impl Storage<'_, '_> {
-    /// Moves replicas that share a rack to racks that their partition lacks.
+    /// Moves replicas from the racks that have the most of their partition to those with the fewest.
     pub fn repair_racks(&mut self) {
         let mut violations: Vec<_> = self.layout.rack_violations().collect();
         // A budget mends the most partitions if it goes to the smallest.
         if self.layout.has_budget() {
             violations.sort_by_key(|&partition| self.layout.slot(partition).size);
         } else {
-            self.goals.sort(self.layout, &mut violations);
+            violations.sort_by_key(|&partition| self.goals.order(self.layout, partition));
         }
         for partition in violations {
             while let Some((from, to)) = self.rack_repair(partition) {
@@ -35,15 +23,29 @@ impl Storage<'_, '_> {
         }
     }
 
-    fn rack_repair(&self, partition: PartitionIndex) -> Option<(BrokerIndex, BrokerIndex)> {
+    /// A move that evens the partition's split over racks, if space and the budget allow one.
+    pub fn rack_repair(&self, partition: PartitionIndex) -> Option<(BrokerIndex, BrokerIndex)> {
         let layout = &self.layout;
-        let sharing = |broker| Reverse(layout.in_rack(partition, layout.site(broker).rack));
-        let relief = |broker| self.meter.strain(broker, negated(self.load(partition)));
-        let from = layout
-            .doubled(partition)
-            .min_by(|&a, &b| sharing(a).cmp(&sharing(b)).then(relief(a).total_cmp(&relief(b))))?;
-        let to = self.best_receiver(partition, layout.unused_racks(partition))?;
+        let fewest = layout.thinner_racks(partition).map(|rack| layout.in_rack(partition, rack)).min()?;
+        let thinnest = layout.thinner_racks(partition).filter(|&rack| layout.in_rack(partition, rack) == fewest);
+        let to = self.best_receiver(partition, thinnest);
+        let to = to.or_else(|| self.best_receiver(partition, layout.thinner_racks(partition)))?;
+        let from = self.most_dispensable(partition, layout.most_crowded(partition));
         layout.affords(layout.copies(partition, from, to)).then_some((from, to))
+    }
+
+    /// The replica to give up: one that lags, then one that shares its rack, then the busiest broker's.
+    pub fn most_dispensable(&self, partition: PartitionIndex, among: Brokers) -> BrokerIndex {
+        let layout = &self.layout;
+        let rank = |broker| {
+            Reverse((layout.ailments.of(partition, broker), layout.in_rack(partition, layout.site(broker).rack)))
+        };
+        let relief = |broker| self.meter.strain(broker, negated(self.load(partition)));
+        // Reversed, so that a tie spares the preferred leader.
+        let replicas = among.into_iter().rev();
+        replicas
+            .min_by(|&a, &b| rank(a).cmp(&rank(b)).then(relief(a).total_cmp(&relief(b))))
+            .expect("there is one to spare")
     }
 
     /// Moves a topic's smallest replicas off each broker that holds more than its limit of them.

@@ -1,6 +1,9 @@
 //! What is asked of a policy, and how a policy says no.
 
-use crate::cluster::{BrokerId, BrokerIndex, Cluster};
+use crate::cluster::plan::{Plan, Reassignment};
+use crate::cluster::space::DISK_CEILING;
+use crate::cluster::unknown::Fact;
+use crate::cluster::{Broker, BrokerId, BrokerIndex, Cluster, Presence};
 use crate::input::{InputError, Problem};
 use crate::units::Bytes;
 
@@ -20,9 +23,11 @@ pub struct Request {
     pub max_bytes: Option<Bytes>,
     /// The most replicas that the plan may copy. Reordering a replica list copies none.
     pub max_moves: Option<usize>,
+    /// The percentage of a log directory that the plan may fill. `None` means 85.
+    pub disk_ceiling: Option<f64>,
     /// Kafka's `--broker-list`, for `kafka-generate` alone. `None` means all running brokers.
     pub broker_list: Option<Vec<BrokerId>>,
-    /// Kafka's `--disable-rack-aware`, for `kafka-generate` alone.
+    /// Plan as if all brokers were in one rack. Without this, no replica is copied while racks are unknown.
     pub disable_rack_aware: bool,
     /// The same cluster, request and seed give the same plan.
     pub seed: u64,
@@ -34,33 +39,45 @@ impl Request {
         Ok(self.remove.iter().map(|&id| cluster.find_broker(id)).collect::<Result<_, _>>()?)
     }
 
-    pub(super) fn refuse_generate_options(&self) -> Result<(), Refusal> {
+    /// The part of a log directory that the plan may fill.
+    pub(crate) fn ceiling(&self) -> f64 {
+        self.disk_ceiling.map_or(DISK_CEILING, |percent| percent / 100.0)
+    }
+
+    /// Refuses a ceiling that is no percentage, and what only `kafka-generate` takes.
+    pub(crate) fn check(&self) -> Result<(), Refusal> {
         if self.broker_list.is_some() {
             let remedy = "name the brokers to remove instead, or use that policy";
             return Err(Refusal::new("only the policy kafka-generate takes a broker list", remedy));
         }
-        if self.disable_rack_aware {
-            let remedy = "use that policy, or take the racks out of the cluster file";
-            return Err(Refusal::new("only the policy kafka-generate can disregard racks", remedy));
+        match self.disk_ceiling.filter(|&percent| !(percent > 1.0 && percent <= 100.0)) {
+            Some(percent) => Err(Refusal::new(
+                format!("{percent} is not a disk ceiling"),
+                "give a percentage above 1 and up to 100, such as 85",
+            )),
+            None => Ok(()),
         }
-        Ok(())
     }
 
-    /// Refuses if a leaving broker holds a topic that may not change.
-    pub(super) fn check_removal(&self, cluster: &Cluster, in_scope: &[bool]) -> Result<(), Refusal> {
-        let leaving = self.leaving(cluster)?;
-        for partition in cluster.partition_indexes().filter(|&at| !in_scope[cluster.partition(at).topic as usize]) {
-            if let Some(broker) =
-                cluster.partition(partition).state.target().into_iter().find(|held| leaving.contains(held))
-            {
-                let (id, name) = (cluster.broker(broker).id, cluster.partition_name(partition));
-                return Err(Refusal::new(
-                    format!("broker {id} cannot be emptied: it holds {name}, whose topic may not change"),
-                    "let the topic move, or keep the broker",
-                ));
+    /// Refuses a plan that copies a replica without knowing the racks, which could put a partition in one.
+    pub(super) fn check_racks_known(&self, cluster: &Cluster, plan: &Plan) -> Result<(), Refusal> {
+        // Kafka does not show a dead broker's rack, and once it is removed that plays no part.
+        let matters = |broker: &Broker| broker.presence == Presence::Up || !self.remove.contains(&broker.id);
+        let is_blind = cluster.brokers.iter().any(|broker| broker.unknown.has(Fact::Rack) && matters(broker));
+        let copies = |entry: &Reassignment| {
+            cluster.resolve_move(entry).is_ok_and(|one| {
+                one.target.iter().any(|broker| !cluster.partition(one.partition).state.replicas.contains(broker))
+            })
+        };
+        match cluster.unknown(Fact::Rack) {
+            Some(racks) if is_blind && !self.disable_rack_aware && plan.partitions.iter().any(copies) => {
+                Err(Refusal::new(
+                    format!("{racks} is unknown, so moving replicas could put a partition on fewer racks"),
+                    format!("{}; if the cluster has no racks, plan with --disable-rack-aware", Fact::Rack.remedy()),
+                ))
             }
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// For each topic, whether it may change.
@@ -74,6 +91,22 @@ impl Request {
         }
         Ok(in_scope)
     }
+}
+
+/// Refuses if one of the `leaving` brokers holds a topic that may not change.
+pub(super) fn check_removal(cluster: &Cluster, in_scope: &[bool], leaving: &[BrokerIndex]) -> Result<(), Refusal> {
+    for partition in cluster.partition_indexes().filter(|&at| !in_scope[cluster.partition(at).topic as usize]) {
+        if let Some(broker) =
+            cluster.partition(partition).state.target().into_iter().find(|held| leaving.contains(held))
+        {
+            let (id, name) = (cluster.broker(broker).id, cluster.partition_name(partition));
+            return Err(Refusal::new(
+                format!("broker {id} cannot be emptied: it holds {name}, whose topic may not change"),
+                "let the topic move, or keep the broker",
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Why a policy gives no plan.

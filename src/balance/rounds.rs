@@ -5,7 +5,8 @@
 //! second planning would begin with exactly that round, and drop it too.
 
 use super::handovers::Handovers;
-use super::layout::Layout;
+use super::health::Ailment;
+use super::layout::{Layout, Role};
 use super::leadership::{LeaderGoals, Leadership};
 use super::moves::{Movable, Moves};
 use super::search::even_out;
@@ -72,8 +73,10 @@ pub(super) fn even_replicas(layout: &mut Layout, goals: &ReplicaGoals, movable: 
 
 fn replica_round(layout: &mut Layout, goals: &ReplicaGoals, homes: &[Brokers], movable: Movable) -> Progress {
     let score = |storage: &Storage| {
+        // One that cannot be mended would drown out every gain in balance.
+        let violations = storage.layout.rack_violations().filter(|&partition| storage.rack_repair(partition).is_some());
         storage.meter.total_unevenness()
-            + RACK_VIOLATION * storage.layout.rack_violations().count() as f64
+            + RACK_VIOLATION * violations.count() as f64
             + CROWDED_REPLICA * storage.crowding().map(|(_, over)| over).sum::<i64>() as f64
     };
     let (members, items) = (layout.members.clone(), layout.slots.iter().map(|slot| slot.factor).sum());
@@ -101,16 +104,31 @@ fn replica_round(layout: &mut Layout, goals: &ReplicaGoals, homes: &[Brokers], m
 pub(super) fn even_leaders(layout: &mut Layout, goals: LeaderGoals) {
     layout.restore_order();
     let mut leaders: Vec<BrokerIndex> = layout.slots.iter().map(|slot| slot.replicas[0]).collect();
-    let is_open = |&partition: &PartitionIndex| {
-        let slot = layout.slot(partition);
-        slot.free && !(goals.only_changed && slot.replicas == slot.origin)
-    };
-    let open: Vec<PartitionIndex> = layout.cluster.partition_indexes().filter(is_open).collect();
-    // A round must not depend on the followers' order, which the plan changes.
-    let mut sorted = layout.clone();
-    sorted.slots.iter_mut().for_each(|slot| slot.replicas.sort_unstable());
+    // A round sees only the replicas that can lead, and not their order, which the plan changes.
+    let (mut sorted, mut open) = (layout.clone(), Vec::new());
+    for ((partition, slot), leader) in (0..).zip(&mut sorted.slots).zip(&mut leaders) {
+        let (changed, ailment) = (slot.replicas != slot.origin, |broker| layout.ailments.of(partition, broker));
+        // A preferred leader that only lags will be back, so it is no reason to change a list.
+        let is_open = may_reorder(layout, partition)
+            && (changed || !goals.only_changed && ailment(*leader) != Some(Ailment::Lagging));
+        if changed || is_open {
+            slot.replicas.retain(|broker| ailment(*broker).is_none());
+            *leader = slot.replicas.first().copied().unwrap_or(*leader);
+        }
+        slot.replicas.sort_unstable();
+        open.extend(is_open.then_some(partition));
+    }
     settle(&mut leaders, |leaders| leader_round(&sorted, goals, &open, leaders));
     layout.prefer(&leaders);
+}
+
+fn may_reorder(layout: &Layout, partition: PartitionIndex) -> bool {
+    let slot = layout.slot(partition);
+    // Before 2.4 even a reorder waits for every replica to be in sync.
+    let can_be_listed = |&broker: &BrokerIndex| {
+        layout.site(broker).role == Role::Member && layout.cluster.rules.incremental_reassignment
+    };
+    slot.free || slot.steady && slot.replicas.iter().all(can_be_listed)
 }
 
 fn leader_round(layout: &Layout, goals: LeaderGoals, open: &[PartitionIndex], leaders: &mut [BrokerIndex]) -> Progress {

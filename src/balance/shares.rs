@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::layout::{Layout, Slot};
+use super::layout::{Layout, Role, Site, Slot};
 use super::meter::Load;
 
 /// Something that takes part of a total.
@@ -71,6 +71,7 @@ pub(super) struct Shares {
 
 impl Shares {
     pub fn new(layout: &Layout, weights: &[f64], load: impl Fn(&Slot) -> f64) -> Self {
+        let weights = &within_cordons(layout, weights, &load);
         let mut fixed = vec![0.0; layout.sites.len()];
         let mut by_factor: BTreeMap<usize, f64> = BTreeMap::new();
         for slot in &layout.slots {
@@ -101,6 +102,25 @@ impl Shares {
         }
         Self { of_broker, fractions }
     }
+}
+
+/// The weights, with that of a cordoned broker lowered until its share is no more than it holds.
+fn within_cordons(layout: &Layout, weights: &[f64], load: impl Fn(&Slot) -> f64) -> Vec<f64> {
+    if !layout.members.iter().any(|&broker| layout.site(broker).is_cordoned) {
+        return weights.to_vec();
+    }
+    let (mut held, mut total) = (vec![0.0; weights.len()], 0.0);
+    for slot in &layout.slots {
+        total += load(slot) * slot.factor as f64;
+        slot.replicas.iter().for_each(|&broker| held[usize::from(broker)] += load(slot));
+    }
+    let vessel = |((site, &weight), held): ((&Site, &f64), f64)| {
+        let most = if site.role != Role::Member || site.is_cordoned { held } else { total };
+        Vessel { weight, base: 0.0, least: 0.0, most }
+    };
+    let vessels: Vec<Vessel> = layout.sites.iter().zip(weights).zip(held).map(vessel).collect();
+    // A weight is never zero.
+    pour(total, &vessels).into_iter().map(|share| (share / total).max(1e-9)).collect()
 }
 
 /// What each rack takes of each replication factor's load. The first pass divides each factor on

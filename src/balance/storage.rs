@@ -40,15 +40,15 @@ pub(super) struct Storage<'a, 'b> {
 }
 
 impl ReplicaGoals {
-    /// Sorts partitions for placing. The small ones come last, to fill the gaps that the large ones
-    /// leave. Where sizes play no part they are mixed, or the emptiest broker would get all the largest.
-    pub fn sort(&self, layout: &Layout, partitions: &mut [PartitionIndex]) {
+    /// A partition's place in the order of placing. The small ones come last, to fill the gaps that the
+    /// large ones leave. Where sizes play no part they are mixed, or the emptiest broker would get all the largest.
+    pub fn order(&self, layout: &Layout, partition: PartitionIndex) -> Reverse<u64> {
         const GOLDEN_RATIO: u32 = 0x9e37_79b9;
-        partitions.sort_by_key(|&partition| match self.loads {
-            [_, Goal::Ignore, Goal::Ignore] => Reverse(partition.wrapping_mul(GOLDEN_RATIO).into()),
-            [_, Goal::Ignore, _] => Reverse(layout.slot(partition).traffic as u64),
-            _ => Reverse(layout.slot(partition).size),
-        });
+        Reverse(match self.loads {
+            [_, Goal::Ignore, Goal::Ignore] => partition.wrapping_mul(GOLDEN_RATIO).into(),
+            [_, Goal::Ignore, _] => layout.slot(partition).traffic as u64,
+            _ => layout.slot(partition).size,
+        })
     }
 }
 
@@ -124,12 +124,21 @@ impl<'a, 'b> Storage<'a, 'b> {
         }
     }
 
-    /// Of the brokers in `racks` with space for the partition, the one that it suits best. One that
-    /// has its fill of the topic comes last.
+    /// The best broker in `racks` for the partition.
     pub fn best_receiver(&self, partition: PartitionIndex, racks: impl Iterator<Item = usize>) -> Option<BrokerIndex> {
+        self.best_among(partition, racks.flat_map(|rack| &self.layout.racks[rack]).copied())
+    }
+
+    /// Of the `brokers` that accept the partition, the one that it suits best. One that has its fill
+    /// of the topic comes last.
+    pub fn best_among(
+        &self,
+        partition: PartitionIndex,
+        brokers: impl Iterator<Item = BrokerIndex>,
+    ) -> Option<BrokerIndex> {
         let slot = self.layout.slot(partition);
         let (load, mut best) = (self.load(partition), None);
-        for &broker in racks.flat_map(|rack| &self.layout.racks[rack]) {
+        for broker in brokers {
             // An empty partition strains nobody, and goes by count.
             let strain = (self.meter.strain(broker, load), self.meter.count(broker).0);
             // Looking the topic up is the slow part, so it waits until the broker could win.

@@ -16,6 +16,7 @@ use crate::input::{Problem, suggest};
 pub(crate) const LEADER_RATE: &str = "leader.replication.throttled.rate";
 pub(crate) const FOLLOWER_RATE: &str = "follower.replication.throttled.rate";
 pub(crate) const LOG_DIR_RATE: &str = "replica.alter.log.dirs.io.max.bytes.per.second";
+pub(crate) const CORDONED_DIRS: &str = "cordoned.log.dirs";
 pub(crate) const LEADER_REPLICAS: &str = "leader.replication.throttled.replicas";
 pub(crate) const FOLLOWER_REPLICAS: &str = "follower.replication.throttled.replicas";
 
@@ -85,6 +86,7 @@ const KEYS: &[Key] = {
         ("num.replica.alter.log.dirs.threads",      Broker,  between(1, 256),  ALWAYS),
         ("num.recovery.threads.per.data.dir",       Broker,  between(1, INT),  ALWAYS),
         ("metadata.log.dir",                        Broker,  Path,             KRAFT),
+        (CORDONED_DIRS,                             Broker,  Path,             |r| r.cordons),
         ("log.segment.delete.delay.ms",             Broker,  at_least(0),      ALWAYS),
         ("follower.fetch.last.tiered.offset.enable", Broker, Flag,             |r| r.last_tiered_offset),
         ("min.insync.replicas",                     Topic,   between(1, INT),  ALWAYS),

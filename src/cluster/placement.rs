@@ -30,6 +30,7 @@ impl Cluster {
         let kraft = self.rules.controller == Controller::Kraft;
         let candidates: Vec<Candidate> = (self.broker_indexes().zip(&self.brokers))
             .filter(|(_, broker)| broker.presence == Presence::Up || (kraft && broker.presence == Presence::Down))
+            .filter(|(_, broker)| !self.is_cordoned(broker))
             .map(|(index, broker)| Candidate {
                 broker: index,
                 rack: broker.rack.as_deref(),
@@ -40,7 +41,7 @@ impl Cluster {
         if !(1..=count).contains(&factor) {
             let cause =
                 format!("a replication factor of {factor} cannot be met with {}", counted(count, "available broker"));
-            return Err(Problem::new(cause, "give a factor from 1 to the number of brokers"));
+            return Err(Problem::new(cause, "give a factor from 1 to the number of brokers that are not cordoned"));
         }
         if kraft {
             return Ok(striped(&candidates, numbers.len(), factor, random));

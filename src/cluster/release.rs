@@ -76,6 +76,8 @@ pub(crate) struct Rules {
     pub sorts_isr: bool,
     /// KIP-1023: an empty follower of a tiered topic can skip what is already uploaded.
     pub last_tiered_offset: bool,
+    /// KIP-1066: `cordoned.log.dirs` keeps new replicas out of log directories.
+    pub cordons: bool,
     /// `kafka-topics --describe` puts a space after the colons of its header lines.
     pub describe_spaces_header: bool,
     pub describe_shows_moves: bool,
@@ -103,6 +105,7 @@ const OLDEST_RULES: Rules = Rules {
     rebalance_pauses_for_moves: true,
     sorts_isr: false,
     last_tiered_offset: false,
+    cordons: false,
     describe_spaces_header: false,
     describe_shows_moves: false,
     describe_shows_elr: false,
@@ -143,6 +146,7 @@ const CHANGES: &[Change] = &[
     (Version(4, 3), None,        |r| r.completion = Completion::WholeTargetIfShrinking), // KAFKA-19975
     (Version(4, 3), None,        |r| r.sorts_isr = true),
     (Version(4, 3), None,        |r| r.last_tiered_offset = true),
+    (Version(4, 3), None,        |r| r.cordons = true),
 ];
 
 impl Rules {

@@ -3,14 +3,28 @@
 
 use smallvec::SmallVec;
 
+use super::config::CORDONED_DIRS;
 use super::settings::Retention;
 use super::{Broker, Cluster, DirIndex};
+use crate::input::Problem;
 
 /// The part of a log directory that plans may fill. Use above it is a warning.
 pub(crate) const DISK_CEILING: f64 = 0.85;
 
 /// A directory for each broker in a replica list, in its order.
 pub(crate) type Dirs = SmallVec<[DirIndex; 8]>;
+
+/// Some of one broker's log directories.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct DirSet(u128);
+
+impl DirSet {
+    pub const NONE: Self = Self(0);
+
+    pub fn has(self, dir: DirIndex) -> bool {
+        self.0 >> dir & 1 == 1
+    }
+}
 
 impl Retention {
     /// The most that a written log holds, whatever its age, given the size that it was found at.
@@ -40,15 +54,48 @@ impl Retention {
 }
 
 impl Broker {
-    /// Where Kafka puts a new log: in the working directory with the fewest, however full that is
-    /// (`LogManager.nextLogDirs`). `logs` counts them by directory.
-    pub fn next_log_dir(&self, logs: &[u32]) -> DirIndex {
-        (0..self.log_dirs.len()).min_by_key(|&dir| (self.log_dirs[dir].failed, logs[dir])).unwrap_or(0) as DirIndex
+    /// Where Kafka puts a new log: in the working directory with the fewest, however full that is, and
+    /// in a cordoned one only if all are (`LogManager.nextLogDirs`). `logs` counts them by directory.
+    pub fn next_log_dir(&self, logs: &[u32], cordoned: DirSet) -> DirIndex {
+        let rank = |&dir: &DirIndex| {
+            let count = if cordoned.has(dir) { u32::MAX } else { logs[usize::from(dir)] };
+            (self.log_dirs[usize::from(dir)].failed, count)
+        };
+        (0..self.log_dirs.len() as DirIndex).min_by_key(rank).unwrap_or(0)
+    }
+
+    /// The directories that one entry of `cordoned.log.dirs` names. Any path names a sole directory that has none.
+    fn dirs_named(&self, entry: &str) -> Result<u128, Problem> {
+        match entry.trim() {
+            "" => Ok(0),
+            path if path == "*" || self.log_dirs[0].path.is_none() => Ok(u128::MAX),
+            path => self.find_log_dir(path).map(|dir| 1 << dir),
+        }
+    }
+
+    /// Refuses a cordon on a directory that the broker lacks, which would leave the intended one open.
+    pub fn check_cordon(&self) -> Result<(), Problem> {
+        let mut entries = self.config.get(CORDONED_DIRS).unwrap_or_default().split(',');
+        entries.try_for_each(|entry| self.dirs_named(entry).map(drop))
     }
 }
 
 impl Cluster {
-    /// For each partition, where its replicas are: as stated, or else as Kafka would have put them.
+    /// The broker's directories that take no new replica (KIP-1066).
+    pub(crate) fn cordoned_dirs(&self, broker: &Broker) -> DirSet {
+        let list = broker.config.get(CORDONED_DIRS).or(self.config.get(CORDONED_DIRS)).filter(|_| self.rules.cordons);
+        let named = list.unwrap_or_default().split(',').filter_map(|entry| broker.dirs_named(entry).ok());
+        DirSet(named.fold(0, |all, some| all | some))
+    }
+
+    /// Whether a cordon leaves the broker no working directory for a new replica.
+    pub(crate) fn is_cordoned(&self, broker: &Broker) -> bool {
+        let cordoned = self.cordoned_dirs(broker);
+        cordoned.0 != 0 && (0..).zip(&broker.log_dirs).all(|(at, dir)| dir.failed || cordoned.has(at))
+    }
+
+    /// For each partition, where its replicas are: as stated, or else as Kafka would have put them
+    /// before any cordon.
     pub(crate) fn replica_dirs(&self) -> Vec<Dirs> {
         let mut logs: Vec<Vec<u32>> = self.brokers.iter().map(|broker| vec![0; broker.log_dirs.len()]).collect();
         let dirs = self.partitions.iter().map(|partition| {
@@ -58,7 +105,7 @@ impl Cluster {
                 // A failed directory lists nothing, so it is where the replicas that are missing are.
                 let failed = || broker.log_dirs.iter().position(|dir| dir.failed).map(|dir| dir as DirIndex);
                 let missing = || failed().filter(|_| !partition.state.in_isr(index));
-                let dir = stated.or_else(missing).unwrap_or_else(|| broker.next_log_dir(logs));
+                let dir = stated.or_else(missing).unwrap_or_else(|| broker.next_log_dir(logs, DirSet::NONE));
                 logs[usize::from(dir)] += 1;
                 dir
             };

@@ -78,6 +78,7 @@ impl BrokerEntry {
             config,
             unknown: self.unknown.iter().chain(&defaults.unknown).copied().filter(is_left_out).collect(),
         };
+        broker.check_cordon().map_err(|problem| problem.under("config"))?;
         cluster.brokers.insert(at, broker);
         Ok(())
     }

@@ -173,6 +173,10 @@ pub(super) struct RebalanceEntry {
     pub exclude_topics: Vec<String>,
     pub max_bytes: Option<Bytes>,
     pub max_moves: Option<usize>,
+    /// The percentage of a log directory that the plan may fill. By default 85.
+    pub disk_ceiling: Option<f64>,
+    #[serde(default)]
+    pub disable_rack_aware: bool,
     pub throttle: Option<Throttle>,
     #[serde(default)]
     pub pace: Pace,

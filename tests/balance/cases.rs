@@ -120,7 +120,7 @@ fn a_policy_refuses_what_it_cannot_honour() {
     assert_refused(&ring(), "kafka-generate", &request(|request| request.max_moves = Some(1)), "budget");
     assert_refused(&ring(), "kafka-generate", &request(|request| request.replication_factor = Some(1)), "factor");
     assert_refused(&ring(), "balanced", &request(|request| request.broker_list = Some(vec![0, 1])), "broker list");
-    assert_refused(&ring(), "balanced", &request(|request| request.disable_rack_aware = true), "racks");
+    assert_refused(&ring(), "kafka-generate", &request(|request| request.disk_ceiling = Some(50.0)), "ceiling");
 }
 
 #[test]

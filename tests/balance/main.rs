@@ -2,7 +2,9 @@
 
 mod cases;
 mod command;
+mod damaged;
 mod model;
+mod promises;
 mod properties;
 mod quality;
 mod simulated;

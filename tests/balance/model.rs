@@ -94,6 +94,7 @@ impl Model {
         self
     }
 
+    /// The cluster file. Its logs are compacted, so they keep their sizes.
     pub fn json(&self) -> Value {
         let brokers = self.brokers.iter().map(|broker| {
             json!({"id": broker.id, "rack": format!("r{}", broker.rack), "disk": broker.disk, "network": broker.network,
@@ -106,7 +107,8 @@ impl Model {
         };
         let topics = (self.partitions.chunk_by(|a, b| a.topic == b.topic))
             .map(|topic| json!({"name": topic[0].topic, "partitions": Vec::from_iter(topic.iter().map(partition))}));
-        json!({"brokers": Vec::from_iter(brokers), "topics": Vec::from_iter(topics)})
+        json!({"brokers": Vec::from_iter(brokers), "topics": Vec::from_iter(topics),
+               "config": {"log.cleanup.policy": "compact"}})
     }
 
     pub fn plan(&self, name: &str, request: &Request) -> Result<Plan, Refusal> {
@@ -156,7 +158,10 @@ impl Model {
                 let broker = &self.brokers[id as usize];
                 peaks[id as usize] += new.size;
                 assert!(broker.up, "{new:?} goes to a stopped broker");
-                assert!(broker.disk.is_none_or(|disk| peaks[id as usize] <= disk), "{broker:?} overfills");
+                assert!(
+                    broker.disk.is_none_or(|disk| peaks[id as usize] <= disk * 85 / 100 + 1),
+                    "{broker:?} overfills"
+                );
             }
         }
         assert!(request.max_bytes.is_none_or(|most| self.copied(after, |partition| partition.size) <= most.0));

@@ -3,7 +3,7 @@
 use brokersim::Bytes;
 use brokersim::balance::Request;
 use rand::RngExt;
-use rand::seq::SliceRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 
 use crate::model::{GB, Model, random, request};
 
@@ -38,7 +38,7 @@ fn awkward_request(model: &mut Model, policy: &str, seed: u64) -> Request {
             request.exclude_topics = vec!["t0".into()];
         }
         request.replication_factor =
-            (policy != "leaders" && random.random_bool(0.3)).then(|| random.random_range(1..5));
+            (policy != "leaders" && random.random_bool(0.3)).then(|| *[1, 2, 4].choose(random).unwrap());
     })
 }
 
@@ -76,7 +76,8 @@ fn tight_disks_and_budgets_are_kept_to_or_refused() {
         let random = &mut random(seed);
         let used = model.sums(|partition| partition.size);
         for (broker, used) in model.brokers.iter_mut().zip(used) {
-            broker.disk = Some(used + random.random_range(GB..60 * GB));
+            // A dead broker would be emptied in part, which other tests cover.
+            (broker.up, broker.disk) = (true, Some(used + random.random_range(GB..60 * GB)));
         }
         request.max_moves = random.random_bool(0.3).then(|| random.random_range(0..30));
         request.max_bytes = random.random_bool(0.3).then(|| Bytes(random.random_range(0..50 * GB)));

@@ -85,9 +85,10 @@ fn with_more(cluster: &Cluster, mut racks: Racks, model: &Broker, count: usize) 
 }
 
 fn rebalanced(start: Cluster, remove: Vec<BrokerId>) -> Result<Layout, Problem> {
-    let request = Request { remove, seed: DEFAULT_SEED, ..Request::default() };
-    let policy = balance::policy("balanced").expect("it is built in");
-    let plan = policy.plan(&start, &request).map_err(|refusal| Problem::new(refusal.cause(), refusal.remedy()))?;
+    // Sizing judges the disks by its own targets.
+    let request = Request { remove, disk_ceiling: Some(100.0), seed: DEFAULT_SEED, ..Request::default() };
+    let policy = balance::built_in("balanced").expect("it is built in");
+    let plan = policy.draft(&start, &request).map_err(|refusal| Problem::new(refusal.cause(), refusal.remedy()))?.plan;
     let mut cluster = start.clone();
     cluster.brokers.retain(|broker| !request.remove.contains(&broker.id));
     let mut lists: Vec<Option<&[BrokerId]>> = vec![None; start.partitions.len()];

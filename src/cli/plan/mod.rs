@@ -46,10 +46,13 @@ pub(super) struct Arguments {
     /// Copy at most this many replicas
     #[arg(long, value_name = "N")]
     max_moves: Option<usize>,
+    /// How much of a log directory the plan may fill, once logs have grown [default: 85]
+    #[arg(long, value_name = "PERCENT", value_parser = |text: &str| text.trim_end_matches('%').parse::<f64>())]
+    disk_ceiling: Option<f64>,
     /// For kafka-generate: the brokers to place on [default: all that run]
     #[arg(long, value_name = "IDS", value_delimiter = ',')]
     broker_list: Option<Vec<BrokerId>>,
-    /// For kafka-generate: disregard racks
+    /// Disregard racks, and move replicas even if they are unknown
     #[arg(long)]
     disable_rack_aware: bool,
     /// Another seed gives another plan [default: 1]
@@ -92,7 +95,7 @@ impl Arguments {
             warn("--seed is ignored, since the plan comes from a file");
         }
         let request = self.request(&cluster)?;
-        let plan = policy.plan(&cluster, &request)?;
+        let (plan, warnings) = policy.plan_with_warnings(&cluster, &request)?;
         let proposal = Proposal::new(&cluster, &plan).map_err(Refusal::from)?;
         let review = proposal.review(&request)?;
         let election = proposal.election(&request.scope(&cluster)?);
@@ -104,7 +107,7 @@ impl Arguments {
         election_output.map_or(Ok(()), |file| file.save(&election_json(&election)))?;
         output.save(&plan_json(&plan))?;
         note(&summary::text(name, &proposal, &review, election.len()));
-        review.warnings.iter().for_each(|warning| warn(warning));
+        warnings.iter().chain(&review.warnings).for_each(|warning| warn(warning));
         Ok(())
     }
 
@@ -123,6 +126,7 @@ impl Arguments {
             exclude_topics: self.exclude_topics.clone(),
             max_bytes: self.max_bytes,
             max_moves: self.max_moves,
+            disk_ceiling: self.disk_ceiling,
             broker_list: self.broker_list.clone(),
             disable_rack_aware: self.disable_rack_aware,
             seed: self.seed.unwrap_or(DEFAULT_SEED),

@@ -59,11 +59,13 @@ impl Simulation {
         let moves = match &rebalance.planner {
             Planner::File(plan) => self.accept_plan(step, plan)?,
             Planner::Policy(name) => {
-                let policy = balance::policy(name).expect("the scenario's policies are checked");
-                let plan = policy
-                    .plan(self.snapshot(), &rebalance.request)
+                let policy = balance::built_in(name).expect("the scenario's policies are checked");
+                let draft = policy
+                    .draft(self.snapshot(), &rebalance.request)
                     .map_err(|refusal| Problem::new(refusal.cause(), refusal.remedy()))?;
-                self.accept_plan(step, &plan)?
+                let moves = self.accept_plan(step, &draft.plan)?;
+                draft.unmet.iter().for_each(|unmet| self.note_incomplete(step, unmet.cause().into(), unmet.remedy()));
+                moves
             }
         };
         let topics = moves.iter().map(|one| self.cluster.partition(one.partition).topic).collect::<BTreeSet<u32>>();

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Checker, Fault};
 use crate::balance::{self, Request};
-use crate::cluster::Cluster;
 use crate::cluster::plan::{Plan, TopicPartition};
+use crate::cluster::{Cluster, Presence};
 use crate::input::{Problem, TextOr, suggest};
 use crate::kafka_io::plan::{PlanFile, check_election, read_election, read_plan};
 use crate::scenario::file::{ElectEntry, Partitions, ReassignEntry, RebalanceEntry};
@@ -73,12 +73,12 @@ impl Checker<'_> {
             .brokers
             .as_ref()
             .ok_or_else(|| Problem::new("the key `brokers` is missing", "list the brokers that leave"))?;
-        let staying = self.cluster.brokers.len() - self.brokers(ids).map_err(|problem| problem.under("brokers"))?.len();
-        let cluster = &self.cluster;
+        let leaving = self.brokers(ids).map_err(|problem| problem.under("brokers"))?;
+        let (cluster, staying) = (&self.cluster, self.cluster.brokers.len() - leaving.len());
+        // Dead brokers are emptied as far as they can be.
+        let is_demand = !self.replicas_changed && leaving.iter().any(|&at| cluster.broker(at).presence == Presence::Up);
         let factor = |index| entry.replication_factor.unwrap_or_else(|| cluster.partition(index).state.target().len());
-        if let Some(index) =
-            cluster.partition_indexes().find(|&index| factor(index) > staying).filter(|_| !self.replicas_changed)
-        {
+        if let Some(index) = cluster.partition_indexes().find(|&index| factor(index) > staying).filter(|_| is_demand) {
             let (name, replicas) = (cluster.partition_name(index), counted(factor(index), "replica"));
             let cause = format!("{name} needs {replicas}, and only {} would be left", counted(staying, "broker"));
             return Err(Problem::new(cause, "add a broker, or lower the replication factor first")
@@ -96,11 +96,12 @@ impl Checker<'_> {
             self.planner(entry.policy.as_deref().unwrap_or(default_policy)).map_err(|fault| fault.under("policy"))?;
         let shapes_plan = entry.replication_factor.or(entry.max_moves).is_some()
             || entry.max_bytes.is_some()
+            || entry.disk_ceiling.is_some()
             || !entry.exclude_topics.is_empty();
         if shapes_plan && matches!(planner, Planner::File(_)) {
             return Err(Problem::new(
                 "a plan file is carried out as it is",
-                "remove the budget, exclusions and replication factor, or name a policy",
+                "remove the budget, disk ceiling, exclusions and replication factor, or name a policy",
             )
             .under("policy")
             .into());
@@ -111,9 +112,12 @@ impl Checker<'_> {
             exclude_topics: entry.exclude_topics,
             max_bytes: entry.max_bytes,
             max_moves: entry.max_moves,
+            disk_ceiling: entry.disk_ceiling,
+            disable_rack_aware: entry.disable_rack_aware,
             seed: self.seed,
             ..Request::default()
         };
+        request.check().map_err(|refusal| Problem::new(refusal.cause(), refusal.remedy()).under("disk_ceiling"))?;
         let execution = Execution { throttle: entry.throttle, log_dir_throttle: None, pace: entry.pace };
         Ok(Action::Rebalance(Rebalance { planner, request, execution, elect: true }))
     }

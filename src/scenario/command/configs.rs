@@ -13,6 +13,7 @@ const DYNAMIC: &[&str] = &[
     LEADER_RATE,
     FOLLOWER_RATE,
     LOG_DIR_RATE,
+    config::CORDONED_DIRS,
     "num.replica.fetchers",
     "num.recovery.threads.per.data.dir",
     "follower.fetch.last.tiered.offset.enable",

@@ -134,8 +134,8 @@ impl Answer<'_> {
 
     fn generate(&mut self, generate: &Generate) -> Result<(), Refused> {
         let (cluster, request) = (self.cluster, self.placement_request(generate)?);
-        let policy = balance::policy("kafka-generate").expect("it is a built-in policy");
-        let changes = policy.plan(cluster, &request).map_err(|refusal| {
+        let policy = balance::built_in("kafka-generate").expect("it is a built-in policy");
+        let changes = policy.draft(cluster, &request).map(|draft| draft.plan).map_err(|refusal| {
             self.exception(&self.why_no_proposal(&request), Problem::new(refusal.cause(), refusal.remedy()))
         })?;
         let changed: BTreeMap<_, _> =

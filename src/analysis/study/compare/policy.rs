@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::balance::{Choice, Policy, Request};
+use crate::balance::{Choice, Request};
 use crate::cluster::plan::Plan;
 use crate::cluster::{BrokerIndex, Brokers, Cluster};
 use crate::input::{InputError, Problem};
@@ -131,10 +131,12 @@ impl SoleReassign {
     fn replace(&self, scenario: &mut Scenario, policy: &NamedPolicy) -> Result<(), Problem> {
         let new = match &policy.choice {
             Choice::File(plan) => plan.clone(),
-            built_in => built_in.plan(&self.cluster, &self.request).map_err(|refusal| {
-                let cause = format!("`{}` cannot do what this step's plan does: {}", policy.name, refusal.cause());
-                Problem::new(cause, refusal.remedy()).under(format!("steps/{}", self.step))
-            })?,
+            Choice::BuiltIn(built_in) => {
+                built_in.draft(&self.cluster, &self.request).map(|draft| draft.plan).map_err(|refusal| {
+                    let cause = format!("`{}` cannot do what this step's plan does: {}", policy.name, refusal.cause());
+                    Problem::new(cause, refusal.remedy()).under(format!("steps/{}", self.step))
+                })?
+            }
         };
         let (new, old) = (Arc::new(new), plan_of(&mut scenario.steps[self.step].action).clone());
         *plan_of(&mut scenario.steps[self.step].action) = new.clone();

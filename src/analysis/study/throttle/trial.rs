@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{CONVERGENCE, DIGITS, Demands, rounded};
 use crate::analysis::study::{Progress, refusals};
 use crate::analysis::{Run, RunResult};
-use crate::balance::policy;
+use crate::balance::built_in;
 use crate::cluster::{BrokerId, Cluster};
 use crate::engine::record::Incident;
 use crate::engine::{Limit, Resource};
@@ -152,7 +152,8 @@ fn plan_once(scenario: &mut Scenario) -> Option<()> {
     if scenario.steps[first + 1..].iter().any(|later| matches!(later.start, Start::At(_))) {
         return None;
     }
-    let plan = policy(name)?.plan(&scenario.cluster_before(first), &rebalance.request).ok()?;
+    let draft = built_in(name)?.draft(&scenario.cluster_before(first), &rebalance.request).ok()?;
+    let plan = draft.unmet.is_empty().then_some(draft.plan)?;
     let planned = Rebalance { planner: Planner::File(Arc::new(plan)), ..rebalance.clone() };
     scenario.steps[first].action = Action::Rebalance(planned);
     Some(())
