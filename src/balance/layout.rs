@@ -10,7 +10,7 @@ use super::health::Ailments;
 use super::measure::{leader_bytes, rack_numbers};
 use super::{Refusal, Request};
 use crate::cluster::plan::{Plan, Reassignment};
-use crate::cluster::{BrokerIndex, Brokers, Cluster, Partition, PartitionIndex, PartitionState, Presence};
+use crate::cluster::{BrokerIndex, Brokers, Cluster, DirIndex, Partition, PartitionIndex, PartitionState, Presence};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -112,8 +112,8 @@ impl<'a> Layout<'a> {
         request.check()?;
         let in_scope = request.scope(cluster)?;
         let (places, grown) = (cluster.replica_dirs(), grown_sizes(cluster));
-        let (disks, ailments) =
-            (Disks::new(cluster, request.ceiling(), &places, &grown), Ailments::new(cluster, &places));
+        let ailments = Ailments::new(cluster, &places);
+        let disks = Disks::new(cluster, request.ceiling(), places, &grown);
         let sites = sites(cluster, request, &disks)?;
         let members: Vec<BrokerIndex> =
             cluster.broker_indexes().filter(|&broker| sites[usize::from(broker)].role == Role::Member).collect();
@@ -184,9 +184,8 @@ impl<'a> Layout<'a> {
     /// Whether a member could take the partition, space aside. One whose own replica ails cannot:
     /// Kafka would keep that replica in place of making a new one.
     pub fn may_hold(&self, partition: PartitionIndex, broker: BrokerIndex) -> bool {
-        let slot = self.slot(partition);
-        !slot.replicas.contains(&broker)
-            && (!self.site(broker).is_cordoned || slot.origin.contains(&broker))
+        !self.slot(partition).replicas.contains(&broker)
+            && !self.site(broker).is_cordoned
             && self.ailments.of(partition, broker).is_none()
     }
 
@@ -194,7 +193,19 @@ impl<'a> Layout<'a> {
     pub fn accepts(&self, partition: PartitionIndex, broker: BrokerIndex) -> bool {
         let slot = self.slot(partition);
         self.may_hold(partition, broker)
-            && (self.disks.largest_room(broker) >= Some(slot.grown.into()) || slot.origin.contains(&broker))
+            && match slot.origin.contains(&broker) {
+                true => self.disks.can_keep(broker, self.old_dir(partition, broker), slot.grown),
+                false => self.disks.largest_room(broker) >= Some(slot.grown.into()),
+            }
+    }
+
+    /// The directory of a replica that exists without the plan.
+    pub fn old_dir(&self, partition: PartitionIndex, broker: BrokerIndex) -> DirIndex {
+        if self.cluster.broker(broker).log_dirs.len() == 1 {
+            return 0;
+        }
+        let position = self.cluster.partition(partition).state.replicas.iter().position(|&held| held == broker);
+        self.disks.old_dir(partition, position.expect("the broker holds the partition"))
     }
 
     /// Keeps balancing away from a partition whose required change cannot be made.
@@ -208,6 +219,10 @@ impl<'a> Layout<'a> {
         let slot = self.slot(partition);
         let replicas = i64::from(slot.origin.contains(&from)) - i64::from(slot.origin.contains(&to));
         Copies { replicas, bytes: i128::from(replicas) * i128::from(slot.size) }
+    }
+
+    pub fn has_cordons(&self) -> bool {
+        self.sites.iter().any(|site| site.is_cordoned)
     }
 
     pub fn has_budget(&self) -> bool {
@@ -233,8 +248,10 @@ impl<'a> Layout<'a> {
 
     fn account(&mut self, partition: PartitionIndex, broker: BrokerIndex, replicas: i64) {
         let slot = self.slot(partition);
-        if !slot.origin.contains(&broker) {
-            let (size, grown) = (slot.size, slot.grown);
+        let (size, grown) = (slot.size, slot.grown);
+        if slot.origin.contains(&broker) {
+            self.disks.free(broker, self.old_dir(partition, broker), -i128::from(replicas) * i128::from(grown));
+        } else {
             self.copied.replicas += replicas;
             self.copied.bytes += i128::from(replicas) * i128::from(size);
             match replicas {
@@ -258,14 +275,15 @@ impl<'a> Layout<'a> {
     /// The cluster once the plan has been carried out, with what lagged and stays still lagging.
     pub fn outcome(&self) -> Cluster {
         let mut after = self.cluster.clone();
-        for ((index, partition), places) in (0..).zip(&mut after.partitions).zip(self.cluster.replica_dirs()) {
+        for (index, partition) in (0..).zip(&mut after.partitions) {
             let slot = self.slot(index);
-            partition.log_dirs = partition.state.replicas.iter().copied().zip(places).collect();
+            partition.log_dirs =
+                partition.state.replicas.iter().map(|&broker| (broker, self.old_dir(index, broker))).collect();
             if slot.replicas != slot.origin {
                 let is_sound = |broker| self.ailments.of(index, broker).is_none();
                 partition.state = PartitionState::created(slot.replicas.clone(), is_sound);
                 partition.log_dirs.retain(|(broker, _)| slot.replicas.contains(broker));
-                let new = slot.replicas.iter().filter_map(|&broker| Some((broker, self.disks.dir_of(index, broker)?)));
+                let new = slot.replicas.iter().filter_map(|&broker| Some((broker, self.disks.new_dir(index, broker)?)));
                 partition.log_dirs.extend(new);
             }
         }
@@ -276,7 +294,7 @@ impl<'a> Layout<'a> {
         let cluster = self.cluster;
         let entry = |(partition, slot): (PartitionIndex, &Slot)| {
             let path = |&broker: &BrokerIndex| {
-                let dir = self.disks.dir_of(partition, broker).filter(|_| !self.disks.is_safe_to_leave_to(broker))?;
+                let dir = self.disks.new_dir(partition, broker).filter(|_| !self.disks.is_safe_to_leave_to(broker))?;
                 cluster.broker(broker).log_dirs[usize::from(dir)].path.as_deref()
             };
             let mut entry = cluster.entry_for(partition, &slot.replicas);

@@ -59,6 +59,7 @@ mod review;
 mod rounds;
 mod runbook;
 mod search;
+mod sequel;
 mod shares;
 mod spread;
 mod storage;

@@ -96,7 +96,7 @@ fn reason(layout: &Layout, such: &[&Stuck]) -> Refusal {
             let factor = layout.slot(first.partition).factor;
             let (needs, has) = (counted(factor, "replica"), counted(factor - first.gaps, "broker"));
             let mut remedy = "keep or add more running brokers, or lower the replication factor".to_owned();
-            if layout.members.len() > factor - first.gaps || layout.sites.iter().any(|site| site.is_cordoned) {
+            if layout.members.len() > factor - first.gaps || layout.has_cordons() {
                 remedy += " (a broker does not count if it is cordoned, or its own replica is offline or behind)";
             }
             Refusal::new(format!("{name} needs {needs}, but only {has} can hold it"), remedy)

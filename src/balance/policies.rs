@@ -4,22 +4,22 @@
 //! - Only a running broker that stays receives a replica, and never in a failed or cordoned directory.
 //! - No replica that is out of sync is made preferred leader, or is kept in place of one that is in sync.
 //! - No move makes a partition's split over racks less even, unless no broker of a rack can hold it.
-//! - No log directory passes the ceiling, even if no old replica is deleted before the last copy ends.
+//! - No log directory that receives a replica ends above the ceiling, or fills on the way (`disks`).
 //! - Topics out of scope do not change, and the plan stays within its budget.
 //! - A partition that is moving, has no leader or keeps a stopped broker changes only if it must.
 //!
 //! They share one algorithm and differ in their goals. It makes the required changes, largest
 //! partition first (`required`); mends racks and crowded topics (`repair`); lets the most uneven
-//! broker trade replicas until all are even (`search`, `moves`); and then does the same with
+//! broker trade replicas until all are even (`search`, `moves`); relieves directories above the ceiling; and then does the same with
 //! preferred leaders (`handovers`, `chains`).
 
-use super::layout::{Layout, Role};
+use super::layout::Layout;
 use super::leadership::LeaderGoals;
 use super::measure::{disk_weights, network_weights};
 use super::meter::Goal::{self, Exact, Ignore, Near};
 use super::moves::Movable;
 use super::storage::{Price, ReplicaGoals};
-use super::{Draft, Refusal, Request, obstacles, required, rounds};
+use super::{Draft, Refusal, Request, obstacles, required, rounds, sequel};
 use crate::cluster::Cluster;
 
 /// Everything at once.
@@ -105,6 +105,7 @@ fn plan(mut layout: Layout, replicas: &ReplicaGoals, movable: Movable, leaders: 
     let stuck = required::place(&mut layout, replicas)?;
     let mut unmet = obstacles::unrepaired(&layout, &stuck);
     rounds::even_replicas(&mut layout, replicas, movable);
+    let is_final = movable == Movable::Placed || sequel::forestall(&mut layout, replicas);
     rounds::even_leaders(&mut layout, leaders);
     unmet.extend(layout.lopsided(movable == Movable::All));
     if movable == Movable::All {
@@ -112,7 +113,7 @@ fn plan(mut layout: Layout, replicas: &ReplicaGoals, movable: Movable, leaders: 
     }
     let mut cautions = layout.lost_replicas(true);
     cautions.extend(layout.overloaded_racks(&replicas.weights));
-    if movable == Movable::All && leaves_more_to_do(&layout, replicas) {
+    if !is_final {
         cautions.push(
             "a second plan will do more once this one has ended: a plan cannot use the space that it frees, or give \
              a broker a new replica in place of its own lagging or offline one"
@@ -120,22 +121,4 @@ fn plan(mut layout: Layout, replicas: &ReplicaGoals, movable: Movable, leaders: 
         );
     }
     Ok(Draft { plan: layout.plan(), unmet, cautions })
-}
-
-/// Whether the plan's own end lifts a constraint that held it back. No other reason is left, but a budget.
-fn leaves_more_to_do(layout: &Layout, goals: &ReplicaGoals) -> bool {
-    let dropped_ailing = layout.ailments.all().any(|(partition, broker, _)| {
-        layout.site(broker).role == Role::Member && !layout.slot(partition).replicas.contains(&broker)
-    });
-    let frees_space = layout.copied.replicas > 0 || layout.request.replication_factor.is_some();
-    if layout.has_budget() || !(dropped_ailing || frees_space && !layout.nearly_full().is_empty()) {
-        return false;
-    }
-    let outcome = layout.outcome();
-    Layout::new(&outcome, layout.request).is_ok_and(|mut second| {
-        required::place(&mut second, goals).is_ok() && {
-            rounds::even_replicas(&mut second, goals, Movable::All);
-            second.copied.replicas > 0
-        }
-    })
 }

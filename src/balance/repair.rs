@@ -1,10 +1,11 @@
-//! Moves that mend a fault in one partition or topic, whatever they do to the brokers' loads.
+//! Moves that mend a fault in one partition, topic or log directory, whatever they do to the brokers' loads.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use super::meter::negated;
+use super::meter::{Goal, negated};
 use super::storage::Storage;
-use crate::cluster::{BrokerIndex, Brokers, PartitionIndex};
+use crate::cluster::{BrokerIndex, Brokers, DirIndex, PartitionIndex};
 
 impl Storage<'_, '_> {
     /// Moves replicas from the racks that have the most of their partition to those with the fewest.
@@ -67,13 +68,61 @@ impl Storage<'_, '_> {
     }
 
     fn topic_repair(&self, partition: PartitionIndex, from: BrokerIndex) -> Option<BrokerIndex> {
-        let (layout, topic) = (&self.layout, self.layout.slot(partition).topic);
+        let topic = self.layout.slot(partition).topic;
         if self.topic_room(topic, from) >= 0 {
             return None;
         }
+        self.outlet(partition, from).filter(|&to| self.topic_room(topic, to) > 0)
+    }
+
+    /// The best broker that a replica can move to, within the constraints.
+    fn outlet(&self, partition: PartitionIndex, from: BrokerIndex) -> Option<BrokerIndex> {
+        let layout = &self.layout;
         let racks =
             (0..layout.racks.len()).filter(|&rack| layout.keeps_spread(partition, layout.site(from).rack, rack));
-        let to = self.best_receiver(partition, racks)?;
-        (self.topic_room(topic, to) > 0 && layout.affords(layout.copies(partition, from, to))).then_some(to)
+        self.best_receiver(partition, racks).filter(|&to| layout.affords(layout.copies(partition, from, to)))
+    }
+
+    /// For a policy that evens disks: the directories that end above the ceiling and need not, each
+    /// with the replicas that may leave it.
+    pub fn overfull_dirs(&self) -> BTreeMap<(BrokerIndex, DirIndex), Vec<PartitionIndex>> {
+        let (layout, mut dirs) = (&*self.layout, BTreeMap::<_, Vec<_>>::new());
+        if self.goals.loads[1] == Goal::Ignore || !layout.members.iter().any(|&broker| layout.disks.has_excess(broker))
+        {
+            return dirs;
+        }
+        let room = layout.members.iter().filter_map(|&broker| layout.disks.largest_room(broker)).max().unwrap_or(0);
+        for (partition, slot) in (0..).zip(&layout.slots).filter(|(_, slot)| slot.free) {
+            let fits = (1..=room).contains(&i128::from(slot.grown));
+            for &broker in slot.replicas.iter().filter(|broker| fits && slot.origin.contains(broker)) {
+                let dir = layout.old_dir(partition, broker);
+                if layout.disks.excess(broker, dir) > 0 {
+                    dirs.entry((broker, dir)).or_default().push(partition);
+                }
+            }
+        }
+        dirs.retain(|&(from, _), held| held.iter().any(|&partition| self.outlet(partition, from).is_some()));
+        dirs
+    }
+
+    /// Moves replicas out of directories that end above the ceiling. Says whether there were any.
+    pub fn relieve_dirs(&mut self) -> bool {
+        let dirs = self.overfull_dirs();
+        let any = !dirs.is_empty();
+        for ((from, dir), mut held) in dirs {
+            self.layout.disks.mark_relieved(from, dir);
+            held.sort_by_key(|&partition| self.layout.slot(partition).grown);
+            while let excess @ 1.. = self.layout.disks.excess(from, dir)
+                && !held.is_empty()
+            {
+                // The smallest that is enough, or else the largest.
+                let enough = held.partition_point(|&partition| self.layout.slot(partition).grown < excess);
+                let partition = held.remove(enough.min(held.len() - 1));
+                if let Some(to) = self.outlet(partition, from) {
+                    self.shift(partition, from, to);
+                }
+            }
+        }
+        any
     }
 }

@@ -16,6 +16,7 @@ use crate::random::{Purpose, Random};
 
 /// What faults add to a score, beside the brokers' penalties.
 const RACK_VIOLATION: f64 = 1e3;
+const OVERFULL_DIR: f64 = 1e3;
 const CROWDED_REPLICA: f64 = 0.1;
 const CROWDED_LEADER: f64 = 0.002;
 
@@ -77,6 +78,7 @@ fn replica_round(layout: &mut Layout, goals: &ReplicaGoals, homes: &[Brokers], m
         let violations = storage.layout.rack_violations().filter(|&partition| storage.rack_repair(partition).is_some());
         storage.meter.total_unevenness()
             + RACK_VIOLATION * violations.count() as f64
+            + OVERFULL_DIR * storage.overfull_dirs().len() as f64
             + CROWDED_REPLICA * storage.crowding().map(|(_, over)| over).sum::<i64>() as f64
     };
     let (members, items) = (layout.members.clone(), layout.slots.iter().map(|slot| slot.factor).sum());
@@ -97,6 +99,14 @@ fn replica_round(layout: &mut Layout, goals: &ReplicaGoals, homes: &[Brokers], m
         storage.spread_topics();
     }
     search(&mut storage);
+    // Evening the brokers relieves most directories at no extra cost.
+    if movable == Movable::All && storage.relieve_dirs() {
+        search(&mut storage);
+    }
+    // The shares follow what cordoned brokers hold, and the next round would start from the new ones.
+    if storage.layout.has_cordons() {
+        storage = Storage::new(layout, goals);
+    }
     Progress { before, after: score(&storage) }
 }
 

@@ -106,7 +106,7 @@ impl Shares {
 
 /// The weights, with that of a cordoned broker lowered until its share is no more than it holds.
 fn within_cordons(layout: &Layout, weights: &[f64], load: impl Fn(&Slot) -> f64) -> Vec<f64> {
-    if !layout.members.iter().any(|&broker| layout.site(broker).is_cordoned) {
+    if !layout.has_cordons() {
         return weights.to_vec();
     }
     let (mut held, mut total) = (vec![0.0; weights.len()], 0.0);

@@ -92,6 +92,14 @@ fn space_that_a_move_will_free_is_not_counted_on() {
 }
 
 #[test]
+fn a_full_broker_takes_small_replicas_while_its_large_ones_leave() {
+    let mut model = Model::new([0, 0]).topic("large", &[(&[0][..], 200); 4]).topic("small", &[(&[1][..], 1); 20]);
+    model.brokers.iter_mut().for_each(|broker| broker.disk = Some(900 * GB));
+    let after = model.planned("balanced", &Request::default());
+    assert_eq!((after.sums(|_| 1), after.sums(|partition| partition.size)), (vec![12; 2], vec![410 * GB; 2]));
+}
+
+#[test]
 fn impossible_requests_are_refused_with_the_reason() {
     assert_refused(&ring(), "drain", &removing(&[7]), "unknown broker 7");
     assert_refused(&ring(), "drain", &removing(&[0, 1]), "t-0 needs 2 replicas, but only 1 broker");

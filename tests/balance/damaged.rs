@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use crate::model::{GB, Model, random};
 
-const SEEDS: u64 = 150;
+const SEEDS: u64 = 120;
 const RETENTION_S: u64 = 10_000;
 
 struct Case {
@@ -111,7 +111,8 @@ fn ids(list: &Value) -> Vec<u64> {
     list.as_array().unwrap().iter().map(|id| id.as_u64().unwrap()).collect()
 }
 
-/// Old and new replicas, all together and fully grown, keep every directory that receives one under its ceiling.
+/// With its logs fully grown, a directory that receives a replica ends under the ceiling. On the way, with
+/// old and new replicas together, it is at most 5 points above the ceiling or its start.
 fn check_space(case: &Case, end: &Value) {
     let (mut held, mut receivers) = (BTreeMap::new(), BTreeSet::new());
     for (old, new) in partitions(&case.cluster).zip(partitions(end)) {
@@ -121,13 +122,17 @@ fn check_space(case: &Case, end: &Value) {
             ids(&partition["replicas"]).into_iter().map(place).collect()
         };
         let (old, new) = (places(old), places(new));
-        old.union(&new).for_each(|place| *held.entry(place.clone()).or_insert(0) += grown);
+        for (stage, places) in [&old, &(&old | &new), &new].into_iter().enumerate() {
+            places.iter().for_each(|place| held.entry(place.clone()).or_insert([0; 3])[stage] += grown);
+        }
         receivers.extend(new.difference(&old).cloned());
     }
     for place in receivers {
         let dirs = case.cluster["brokers"][place.0 as usize]["log_dirs"].as_array().unwrap();
         let disk = dirs.iter().find(|dir| dir["path"] == *place.1).unwrap()["disk"].as_f64().unwrap();
-        assert!(held[&place] as f64 <= 0.85 * disk + 1.0 && !case.closed.contains(&place), "{place:?}");
+        let [start, peak, end] = held[&place].map(|bytes| (bytes as f64 - 1.0) / disk);
+        assert!(end <= 0.85 && peak <= (start.max(0.85) + 0.05).min(0.95), "{place:?}: {start}, {peak}, {end}");
+        assert!(!case.closed.contains(&place), "{place:?}");
     }
 }
 

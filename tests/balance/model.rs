@@ -144,7 +144,7 @@ impl Model {
     pub fn check(&self, after: &Self, request: &Request) {
         let receives = |broker: &&Broker| broker.up && !request.remove.contains(&broker.id);
         let open_racks: BTreeSet<u32> = self.brokers.iter().filter(receives).map(|broker| broker.rack).collect();
-        let mut peaks = self.sums(|partition| partition.size);
+        let (mut peaks, ends) = (self.sums(|partition| partition.size), after.sums(|partition| partition.size));
         for (old, new) in self.partitions.iter().zip(&after.partitions) {
             if request.exclude_topics.contains(&old.topic) {
                 assert_eq!(new.replicas, old.replicas, "an excluded topic changed");
@@ -159,7 +159,9 @@ impl Model {
                 peaks[id as usize] += new.size;
                 assert!(broker.up, "{new:?} goes to a stopped broker");
                 assert!(
-                    broker.disk.is_none_or(|disk| peaks[id as usize] <= disk * 85 / 100 + 1),
+                    broker.disk.is_none_or(
+                        |disk| peaks[id as usize] <= disk * 95 / 100 && ends[id as usize] <= disk * 85 / 100 + 1
+                    ),
                     "{broker:?} overfills"
                 );
             }

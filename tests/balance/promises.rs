@@ -190,6 +190,17 @@ fn a_directory_is_named_where_kafkas_choice_could_pass_the_ceiling() {
 }
 
 #[test]
+fn a_directory_that_would_grow_past_the_ceiling_is_relieved() {
+    let mut young = cluster("young-partition");
+    young["topics"][2]["partitions"][0]["replicas"] = json!([2]);
+    for name in ["balanced", "size"] {
+        let end = ask(&young, &format!("--policy {name}")).scenario(&young).cluster_at(None).unwrap();
+        let holder = |topic| end.partitions().find(|partition| partition.topic == topic).unwrap().replicas;
+        assert_ne!(holder("young"), holder("archive"), "{name}");
+    }
+}
+
+#[test]
 fn a_cordoned_broker_receives_nothing_in_a_release_that_has_cordons() {
     let mut cordoned = cluster("cordoned-broker");
     for name in MOVERS {
