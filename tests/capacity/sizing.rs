@@ -73,7 +73,7 @@ fn no_count_helps_a_partition_that_is_too_much_for_a_broker() {
 fn moves_too_many_to_simulate_are_estimated_and_said_to_be() {
     let mut cluster = idle(60);
     cluster["topics"][0]["partition_count"] = json!(2400);
-    let flags = "--disk 75GB --broker-type new,disk=75GB,network=1GB/s --downtime 0";
+    let flags = "--disk 75GB --broker-type new,disk=70GB,network=1GB/s --downtime 0";
     let migration = &plan(&cluster, flags)["sizing"][1]["migration"];
     assert_eq!(migration["estimated"], true);
     // Each old broker leads 40 partitions of 0.5 GB, and sends three copies at 100 MB/s.

@@ -8,7 +8,7 @@ mod schedule;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Ran, items, number, run};
 use checker::{Checked, require};
@@ -85,7 +85,13 @@ fn a_starved_follower_stays_so_when_its_lag_rounds_to_nothing() {
 
 #[test]
 fn logs_without_writes_can_keep_a_directory_full() {
-    let ran = run(schedule::scenario(11442));
+    let partitions = [1, 2].map(|id| json!({"partition": id, "replicas": [id], "size": "2 GB"}));
+    let plan = json!({"version": 1, "partitions": [{"topic": "t", "partition": 1, "replicas": [2]}]});
+    let ran = run(json!({
+        "cluster": {"broker_defaults": {"disk": "3 GB"}, "brokers": {"count": 2},
+                    "topics": [{"name": "t", "partitions": partitions}]},
+        "steps": [{"reassign": {"plan": plan}}, {"at": "1m", "start": {"broker": 2}}, {"wait": "in_sync"}]
+    }));
     assert!(ran.outcome() == "stalled" && cannot_be_healed(&ran));
 }
 
