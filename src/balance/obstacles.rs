@@ -118,11 +118,12 @@ fn no_room(layout: &Layout, such: &[&Stuck], names: &str) -> Refusal {
     Refusal::new(
         format!(
             "no disk has room for {names} under the ceiling of {}: {} is left to place, at the size that retention \
-             allows, and {} is lacking on {}, which would keep the rack spread",
+             allows, and {} is lacking on {}{}",
             layout.named_ceiling(),
             Bytes::nearest(needed as f64),
             Bytes::nearest(lacking as f64),
             layout.cluster.name_brokers(&tried),
+            if layout.racks.len() > 1 { ", which would keep the rack spread" } else { "" },
         ),
         "add brokers or disk space there, shorten retention first, or raise the disk ceiling",
     )

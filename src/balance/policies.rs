@@ -9,9 +9,9 @@
 //! - A partition that is moving, has no leader or keeps a stopped broker changes only if it must.
 //!
 //! They share one algorithm and differ in their goals. It makes the required changes, largest
-//! partition first (`required`); mends racks and crowded topics (`repair`); lets the most uneven
-//! broker trade replicas until all are even (`search`, `moves`); relieves directories above the ceiling; and then does the same with
-//! preferred leaders (`handovers`, `chains`).
+//! partition first (`required`); mends racks, crowded topics and full directories (`repair`); lets
+//! the most uneven broker trade replicas until all are even (`search`, `moves`); and then does the
+//! same with preferred leaders (`handovers`, `chains`).
 
 use super::layout::Layout;
 use super::leadership::LeaderGoals;
