@@ -64,8 +64,7 @@ impl Broker {
 
 /// The size that each partition's log can reach, at the day's mean write rate.
 pub(super) fn grown_sizes(cluster: &Cluster) -> Vec<u64> {
-    let factors = cluster.load.daily_factors();
-    let mean = factors.iter().sum::<f64>() / factors.len() as f64;
+    let mean = cluster.load.mean_factor();
     let retentions: Vec<_> = cluster.topics.iter().map(|topic| cluster.topic_settings(topic).retention).collect();
     let sizes = cluster.partitions.iter().map(|partition| {
         retentions[partition.topic as usize].grown_size(partition.size.as_f64(), partition.write_rate.0 * mean)

@@ -1,10 +1,10 @@
 //! How the write load varies: a daily curve and growth, as a factor on every `write_rate`.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::input::{ListOr, Problem};
-use crate::units::{Time, TimeOfDay};
+use crate::units::{Period, Time, TimeOfDay};
 
 /// The built-in curve changes every five minutes.
 const WAVE_POINTS: u64 = 288;
@@ -34,7 +34,12 @@ pub(crate) struct Wave {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Growth {
     pub percent: f64,
+    #[serde(deserialize_with = "period")]
     pub per: Time,
+}
+
+fn period<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Time, D::Error> {
+    Period::deserialize(deserializer).map(|period| period.0)
 }
 
 impl Growth {
@@ -47,6 +52,24 @@ impl Growth {
 impl Load {
     pub fn is_constant(&self) -> bool {
         self.daily.is_none() && self.growth.is_none()
+    }
+
+    /// The mean of the daily curve.
+    pub fn mean_factor(&self) -> f64 {
+        let factors = self.daily_factors();
+        factors.iter().sum::<f64>() / factors.len() as f64
+    }
+
+    /// The factor that growth has reached after `elapsed`.
+    pub fn grown(&self, elapsed: Time) -> f64 {
+        self.growth.map_or(1.0, |growth| growth.factor(elapsed))
+    }
+
+    /// The seconds of the stated write rates that growth makes of a stretch of time.
+    pub fn grown_seconds(&self, from: Time, length: Time) -> f64 {
+        let Some(growth) = self.growth.filter(|growth| growth.percent > 0.0) else { return length.seconds() };
+        let rate = libm::log1p(growth.percent / 100.0) / growth.per.seconds();
+        (growth.factor(from) * libm::expm1(rate * length.seconds()) / rate).min(1e6 * length.seconds())
     }
 
     /// The factor in each equal part of the day, from midnight. Without a curve, hours of 1.

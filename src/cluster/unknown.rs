@@ -15,12 +15,16 @@ pub(crate) enum Fact {
     Rack,
     /// Of a broker that did not answer: its directories, and how far its replicas lag.
     LogDirs,
+    /// Of a broker: the size of its directories.
+    Disk,
     /// Of a partition.
     Size,
     /// Of a partition.
     WriteRate,
     /// Of a topic.
     ConsumerGroups,
+    /// Of a broker that holds more of them than the listing of partitions showed.
+    Replicas,
 }
 
 /// The facts that are unknown about one broker, topic or partition.
@@ -28,16 +32,19 @@ pub(crate) enum Fact {
 pub(crate) struct Unknown(u8);
 
 impl Fact {
-    pub const ALL: [Self; 5] = [Self::Rack, Self::LogDirs, Self::Size, Self::WriteRate, Self::ConsumerGroups];
+    pub const ALL: [Self; 7] =
+        [Self::Rack, Self::LogDirs, Self::Disk, Self::Size, Self::WriteRate, Self::ConsumerGroups, Self::Replicas];
 
     /// How to learn it, as a clause.
     pub fn remedy(self) -> &'static str {
         match self {
             Self::Rack => "import the output of kafka-broker-api-versions too, or give each broker its `rack`",
             Self::LogDirs => "save kafka-log-dirs again while every broker answers, and import that",
+            Self::Disk => "import with --disk, or give each broker its `disk`",
             Self::Size => "import the output of kafka-log-dirs too, or give `size`",
             Self::WriteRate => "import a table or a Prometheus query of write rates too, or give `write_rate`",
             Self::ConsumerGroups => "import with --consumer-groups, or give each topic its `consumer_groups`",
+            Self::Replicas => "import kafka-topics --describe with no filter, as a user who may describe every topic",
         }
     }
 }
@@ -55,6 +62,10 @@ impl Unknown {
 
     pub fn add(&mut self, fact: Fact) {
         self.0 |= 1 << fact as u8;
+    }
+
+    pub fn remove(&mut self, fact: Fact) {
+        self.0 &= !(1 << fact as u8);
     }
 
     pub fn to_vec(self) -> Vec<Fact> {
@@ -75,7 +86,7 @@ impl Cluster {
     }
 
     /// What is unknown of `fact` about these partitions, as a noun phrase: `the racks of brokers 1
-    /// and 2`. Racks and directories are asked of all brokers.
+    /// and 2`. Racks, directories and unlisted replicas are asked of all brokers.
     pub(crate) fn unknown_among(&self, fact: Fact, among: impl Iterator<Item = PartitionIndex>) -> Option<String> {
         let of_brokers = |noun: &str| {
             let such: Vec<BrokerIndex> =
@@ -87,6 +98,8 @@ impl Cluster {
         let noun = match fact {
             Fact::Rack => return of_brokers("rack"),
             Fact::LogDirs => return of_brokers("log directories"),
+            Fact::Replicas => return of_brokers("unlisted replicas"),
+            Fact::Disk => return of_brokers("disk size"),
             Fact::Size => "size",
             Fact::WriteRate => "write rate",
             Fact::ConsumerGroups => "consumers",

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::question::{BrokerType, Workload};
 use crate::balance::{self, Request};
 use crate::cluster::config::Config;
-use crate::cluster::plan::Plan;
-use crate::cluster::{Broker, BrokerId, Cluster, PartitionState, Presence};
+use crate::cluster::plan::{Move, Plan};
+use crate::cluster::unknown::Fact;
+use crate::cluster::{Broker, BrokerId, BrokerIndex, Brokers, Cluster, PartitionState, Presence};
 use crate::cluster_file::{BrokerCount, BrokerEntry, ClusterFile, FormatVersion, TopicEntry};
 use crate::input::{ListOr, Problem};
 use crate::random::DEFAULT_SEED;
@@ -49,19 +50,22 @@ pub(super) fn is_whole(state: &PartitionState) -> bool {
 }
 
 /// Adds brokers like the last to the smallest racks, or takes the last ones from the largest.
-pub(super) fn resized(cluster: &Cluster, count: usize) -> Result<Layout, Problem> {
+pub(super) fn resized(cluster: &Cluster, count: usize, asked: &Request) -> Result<Layout, Problem> {
     let mut racks = racks_of(cluster);
     let last = |racks: &mut Racks| racks.values_mut().max_by_key(|ids| (ids.len(), ids.last().copied()))?.pop();
     let remove = (count..cluster.brokers.len()).filter_map(|_| last(&mut racks)).collect();
     let model = &cluster.brokers[cluster.brokers.len() - 1];
-    rebalanced(with_more(cluster, racks, model, count.saturating_sub(cluster.brokers.len()))?, remove)
+    rebalanced(
+        with_more(cluster, racks, model, count.saturating_sub(cluster.brokers.len()))?,
+        Request { remove, ..asked.clone() },
+    )
 }
 
 /// Moves everything to new brokers, spread over the same racks.
-pub(super) fn replaced(cluster: &Cluster, kind: &BrokerType, count: usize) -> Result<Layout, Problem> {
+pub(super) fn replaced(cluster: &Cluster, kind: &BrokerType, count: usize, asked: &Request) -> Result<Layout, Problem> {
     let racks = racks_of(cluster).into_keys().map(|rack| (rack, Vec::new())).collect();
     let start = with_more(cluster, racks, &kind.broker_like(&cluster.brokers[cluster.brokers.len() - 1]), count)?;
-    rebalanced(start, cluster.brokers.iter().map(|broker| broker.id).collect())
+    rebalanced(start, Request { remove: cluster.brokers.iter().map(|broker| broker.id).collect(), ..asked.clone() })
 }
 
 type Racks<'a> = BTreeMap<&'a Option<String>, Vec<BrokerId>>;
@@ -84,29 +88,65 @@ fn with_more(cluster: &Cluster, mut racks: Racks, model: &Broker, count: usize) 
     Ok(larger)
 }
 
-fn rebalanced(start: Cluster, remove: Vec<BrokerId>) -> Result<Layout, Problem> {
-    // Sizing judges the disks by its own targets.
-    let request = Request { remove, disk_ceiling: Some(100.0), seed: DEFAULT_SEED, ..Request::default() };
-    let policy = balance::built_in("balanced").expect("it is built in");
-    let plan = policy.draft(&start, &request).map_err(|refusal| Problem::new(refusal.cause(), refusal.remedy()))?.plan;
+fn rebalanced(start: Cluster, request: Request) -> Result<Layout, Problem> {
+    let policy = balance::policy("balanced").expect("it is built in");
     let mut cluster = start.clone();
+    // This plan is only counted with, so it may ignore racks that are unknown. Its simulation does not.
+    cluster.brokers.iter_mut().for_each(|broker| broker.unknown.remove(Fact::Rack));
+    let plan = policy.plan(&cluster, &request).map_err(|refusal| Problem::new(refusal.cause(), refusal.remedy()))?;
+    carry_out(&mut cluster, &plan)?;
     cluster.brokers.retain(|broker| !request.remove.contains(&broker.id));
-    let mut lists: Vec<Option<&[BrokerId]>> = vec![None; start.partitions.len()];
-    for entry in &plan.partitions {
-        lists[start.find_partition(&entry.topic, entry.partition)? as usize] = Some(&entry.replicas);
-    }
     // Brokers are named by position, and removing some has moved the others.
-    for (at, planned) in lists.into_iter().enumerate() {
-        let ids = planned.map_or_else(|| start.ids(&start.partitions[at].state.replicas), <[_]>::to_vec);
-        let replicas = ids.into_iter().map(|id| cluster.find_broker(id)).collect::<Result<_, _>>()?;
-        let partition = &mut cluster.partitions[at];
-        (partition.state, partition.log_dirs) = (PartitionState::created(replicas, |_| true), Vec::new());
+    let positions: Vec<_> = start.brokers.iter().map(|broker| cluster.find_broker(broker.id)).collect();
+    for partition in &mut cluster.partitions {
+        let moved = |&broker: &BrokerIndex| positions[usize::from(broker)].clone();
+        let replicas: Brokers = partition.state.replicas.iter().map(moved).collect::<Result<_, _>>()?;
+        partition.log_dirs.iter_mut().zip(&replicas).for_each(|((on, _), &broker)| *on = broker);
+        partition.state = PartitionState::created(replicas, |_| true);
     }
     Ok(Layout { cluster, way: Some(Way { start, plan, remove: request.remove }) })
 }
 
-/// One topic with its retention full, placed as Kafka places a new topic and then balanced.
-pub(super) fn created(workload: &Workload, kind: &BrokerType, count: usize) -> Result<Layout, Problem> {
+/// Gives each partition its planned replicas, and a directory for each in their order. A replica is
+/// where the plan says, else where it was, else where Kafka puts it when all moves start at once.
+fn carry_out(cluster: &mut Cluster, plan: &Plan) -> Result<(), Problem> {
+    let mut logs: Vec<Vec<u32>> = cluster.brokers.iter().map(|broker| vec![0; broker.log_dirs.len()]).collect();
+    let cordoned: Vec<_> = cluster.brokers.iter().map(|broker| cluster.cordoned_dirs(broker)).collect();
+    let dirs = cluster.replica_dirs();
+    for (partition, dirs) in cluster.partitions.iter_mut().zip(dirs) {
+        partition.log_dirs = partition.state.replicas.iter().copied().zip(dirs).collect();
+        partition.log_dirs.iter().for_each(|&(broker, dir)| logs[usize::from(broker)][usize::from(dir)] += 1);
+    }
+    for entry in &plan.partitions {
+        let Move { partition, target, log_dirs: named } = cluster.resolve_move(entry)?;
+        let partition = &mut cluster.partitions[partition as usize];
+        let place = |&broker: &BrokerIndex| {
+            let known = named.iter().chain(&partition.log_dirs).find(|&&(on, _)| on == broker).map(|&(_, dir)| dir);
+            let logs = &mut logs[usize::from(broker)];
+            let dir = known.unwrap_or_else(|| {
+                cluster.brokers[usize::from(broker)].next_log_dir(logs, cordoned[usize::from(broker)])
+            });
+            logs[usize::from(dir)] += u32::from(!partition.state.replicas.contains(&broker));
+            (broker, dir)
+        };
+        partition.log_dirs = target.iter().map(place).collect();
+        partition.state.replicas = target;
+    }
+    Ok(())
+}
+
+/// [`placed`], and then balanced.
+pub(super) fn created(
+    workload: &Workload,
+    kind: &BrokerType,
+    count: usize,
+    asked: &Request,
+) -> Result<Layout, Problem> {
+    Ok(Layout { way: None, ..rebalanced(placed(workload, kind, count)?, asked.clone())? })
+}
+
+/// One topic with its retention full, placed as Kafka places a new topic.
+pub(super) fn placed(workload: &Workload, kind: &BrokerType, count: usize) -> Result<Cluster, Problem> {
     let mut config = Config::default();
     config.set("retention.ms", (workload.retention.seconds() * 1000.0).ceil());
     config.set("min.insync.replicas", workload.min_isr);
@@ -133,6 +173,5 @@ pub(super) fn created(workload: &Workload, kind: &BrokerType, count: usize) -> R
         brokers: ListOr::Object(BrokerCount { count: count as u32, racks: workload.racks }),
         topics: vec![topic],
     };
-    let cluster = Cluster { assumed: Vec::new(), ..file.build(DEFAULT_SEED)? };
-    Ok(Layout { way: None, ..rebalanced(cluster, Vec::new())? })
+    Ok(Cluster { assumed: Vec::new(), ..file.build(DEFAULT_SEED)? })
 }

@@ -2,8 +2,11 @@
 
 use serde::Serialize;
 
+use crate::balance::Request;
 use crate::cluster::load::Growth;
+use crate::cluster::unknown::Fact;
 use crate::cluster::{Broker, LogDir};
+use crate::random::DEFAULT_SEED;
 use crate::units::{Bytes, Rate, Time};
 
 /// The names of [`Question::present`]: for a cluster, and for a workload.
@@ -72,6 +75,12 @@ pub(crate) struct Workload {
 }
 
 impl Question {
+    /// What every plan that sizing tries is asked. One that is refused does not fit.
+    pub(super) fn request(&self) -> Request {
+        // Sizing judges the disks by its own targets.
+        Request { disk_ceiling: Some(100.0), seed: DEFAULT_SEED, ..Request::default() }
+    }
+
     /// Whether a workload is sized for [`Question::present`] as well as for the other types.
     pub fn sizes_own_type(&self) -> bool {
         self.other_types.is_empty() || self.present.states_a_capacity()
@@ -85,6 +94,9 @@ impl BrokerType {
         broker.disk_throughput = self.disk_throughput.or(broker.disk_throughput);
         let share = self.disk.map(|disk| Bytes(disk.0.div_ceil(broker.log_dirs.len() as u64)));
         broker.log_dirs.iter_mut().for_each(|dir| dir.capacity = share.or(dir.capacity));
+        if share.is_some() {
+            broker.unknown.remove(Fact::Disk);
+        }
     }
 
     /// A broker of this type, with the settings and round trips of `model`.
@@ -93,6 +105,11 @@ impl BrokerType {
             stated_network: self.network,
             disk_throughput: self.disk_throughput,
             log_dirs: vec![LogDir { path: None, capacity: self.disk, failed: false }],
+            unknown: [Fact::Rack]
+                .into_iter()
+                .filter(|&fact| model.unknown.has(fact))
+                .chain(self.disk.is_none().then_some(Fact::Disk))
+                .collect(),
             ..model.clone()
         }
     }
