@@ -85,6 +85,7 @@ impl BrokerEntry {
             log_dirs,
             config,
         };
+        broker.check_cordon().map_err(|problem| problem.under("config"))?;
         cluster.brokers.insert(at, broker);
         Ok(())
     }

@@ -46,7 +46,10 @@ fn a_restart_needs_the_write_rates_but_no_rack_or_size() {
     for (fact, safety) in [("rack", "safe"), ("size", "safe"), ("disk", "safe"), ("write_rate", "cannot_tell")] {
         assert_eq!(Desk::of(&without(fact), roll()).result()["safety"], safety, "{fact}");
     }
-    assert_eq!(Desk::of(&without("rack"), json!([{"wait": "in_sync"}])).json("risk scenario.json --moments 1")["safety"], "cannot_tell");
+    assert_eq!(
+        Desk::of(&without("rack"), json!([{"wait": "in_sync"}])).json("risk scenario.json --moments 1")["safety"],
+        "cannot_tell"
+    );
 }
 
 #[test]

@@ -111,6 +111,7 @@ fn rebalanced(start: Cluster, request: Request) -> Result<Layout, Problem> {
 /// where the plan says, else where it was, else where Kafka puts it when all moves start at once.
 fn carry_out(cluster: &mut Cluster, plan: &Plan) -> Result<(), Problem> {
     let mut logs: Vec<Vec<u32>> = cluster.brokers.iter().map(|broker| vec![0; broker.log_dirs.len()]).collect();
+    let cordoned: Vec<_> = cluster.brokers.iter().map(|broker| cluster.cordoned_dirs(broker)).collect();
     let dirs = cluster.replica_dirs();
     for (partition, dirs) in cluster.partitions.iter_mut().zip(dirs) {
         partition.log_dirs = partition.state.replicas.iter().copied().zip(dirs).collect();
@@ -122,7 +123,9 @@ fn carry_out(cluster: &mut Cluster, plan: &Plan) -> Result<(), Problem> {
         let place = |&broker: &BrokerIndex| {
             let known = named.iter().chain(&partition.log_dirs).find(|&&(on, _)| on == broker).map(|&(_, dir)| dir);
             let logs = &mut logs[usize::from(broker)];
-            let dir = known.unwrap_or_else(|| cluster.brokers[usize::from(broker)].next_log_dir(logs));
+            let dir = known.unwrap_or_else(|| {
+                cluster.brokers[usize::from(broker)].next_log_dir(logs, cordoned[usize::from(broker)])
+            });
             logs[usize::from(dir)] += u32::from(!partition.state.replicas.contains(&broker));
             (broker, dir)
         };

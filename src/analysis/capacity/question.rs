@@ -77,7 +77,8 @@ pub(crate) struct Workload {
 impl Question {
     /// What every plan that sizing tries is asked. One that is refused does not fit.
     pub(super) fn request(&self) -> Request {
-        Request { seed: DEFAULT_SEED, ..Request::default() }
+        // Sizing judges the disks by its own targets.
+        Request { disk_ceiling: Some(100.0), seed: DEFAULT_SEED, ..Request::default() }
     }
 
     /// Whether a workload is sized for [`Question::present`] as well as for the other types.

@@ -98,7 +98,9 @@ impl<'a> Projection<'a> {
         for &broker in &one.target {
             let (spec, at) = (self.before.broker(broker), usize::from(broker));
             let named = one.log_dirs.iter().find(|&&(on, _)| on == broker).map(|&(_, dir)| dir);
-            let dir = named.or(held(broker)).unwrap_or_else(|| spec.next_log_dir(&self.logs[at]));
+            let dir = named
+                .or(held(broker))
+                .unwrap_or_else(|| spec.next_log_dir(&self.logs[at], self.before.cordoned_dirs(spec)));
             if Some(dir) != held(broker) {
                 self.logs[at][usize::from(dir)] += 1;
                 self.bytes[at][usize::from(dir)][1..].iter_mut().for_each(|bytes| *bytes += old.size.as_f64());

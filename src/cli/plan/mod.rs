@@ -48,10 +48,13 @@ pub(super) struct Arguments {
     /// Copy at most this many replicas
     #[arg(long, value_name = "N")]
     max_moves: Option<usize>,
+    /// How much of a log directory the plan may fill, once logs have grown [default: 85]
+    #[arg(long, value_name = "PERCENT", value_parser = |text: &str| text.trim_end_matches('%').parse::<f64>())]
+    disk_ceiling: Option<f64>,
     /// For kafka-generate: the brokers to place on [default: all that run]
     #[arg(long, value_name = "IDS", value_delimiter = ',')]
     broker_list: Option<Vec<BrokerId>>,
-    /// For kafka-generate: disregard racks
+    /// Disregard racks, and move replicas even if they are unknown
     #[arg(long)]
     disable_rack_aware: bool,
     /// Another seed gives another plan [default: 1]
@@ -97,7 +100,7 @@ impl Arguments {
             warn("--seed is ignored, since the plan comes from a file");
         }
         let request = self.request(&cluster)?;
-        let plan = policy.plan(&cluster, &request)?;
+        let (plan, warnings) = policy.plan_with_warnings(&cluster, &request)?;
         let proposal = Proposal::new(&cluster, &plan).map_err(Refusal::from)?;
         let review = proposal.review(&request)?;
         let moves = plan.partitions.iter().map(|entry| cluster.resolve_move(entry)).collect::<Result<Vec<_>, _>>();
@@ -112,7 +115,7 @@ impl Arguments {
             runbook.unwrap_or_else(|| (summary::verdict(&judged.findings), judged.findings.clone()));
         note(&verdict);
         note(&summary::text(name, &proposal, &review, &judged, election.len()));
-        review.warnings.iter().for_each(|warning| warn(warning));
+        warnings.iter().chain(&review.warnings).for_each(|warning| warn(warning));
         match self.fail_on.map(|fail_on| judge::gate(&findings, fail_on.into(), |_| false)) {
             Some(check) if !check.passed => Err(Failure::Expectations),
             _ => Ok(()),
@@ -134,6 +137,7 @@ impl Arguments {
             exclude_topics: self.exclude_topics.clone(),
             max_bytes: self.max_bytes,
             max_moves: self.max_moves,
+            disk_ceiling: self.disk_ceiling,
             broker_list: self.broker_list.clone(),
             disable_rack_aware: self.disable_rack_aware,
             seed: self.seed.unwrap_or(DEFAULT_SEED),
