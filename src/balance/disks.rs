@@ -7,9 +7,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::cluster::space::Dirs;
+use crate::cluster::space::{Contents, Dirs};
 use crate::cluster::{Broker, BrokerIndex, Cluster, DirIndex, LogDir, PartitionIndex};
-use crate::units::Bytes;
+use crate::units::{Bytes, Time};
 
 /// The size of a directory that has none stated. No sum of logs comes near it.
 const UNLIMITED: i128 = 1 << 100;
@@ -62,12 +62,16 @@ impl Broker {
     }
 }
 
-/// The size that each partition's log can reach, at the day's mean write rate.
+/// The size that each partition's log can reach, at the day's mean write rate. One that is kept for
+/// ever has no such size, and counts as it is.
 pub(super) fn grown_sizes(cluster: &Cluster) -> Vec<u64> {
     let mean = cluster.load.mean_factor();
     let retentions: Vec<_> = cluster.topics.iter().map(|topic| cluster.topic_settings(topic).retention).collect();
     let sizes = cluster.partitions.iter().map(|partition| {
-        retentions[partition.topic as usize].grown_size(partition.size.as_f64(), partition.write_rate.0 * mean)
+        let retention = &retentions[partition.topic as usize];
+        let seconds =
+            if retention.is_for_ever() { 0.0 } else { mean * retention.time.unwrap_or(Time::NEVER).seconds() };
+        retention.size_with(partition, Contents { left: 0.0, seconds, sizes: 1.0 })
     });
     sizes.map(|size| size as u64).collect()
 }

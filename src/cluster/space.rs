@@ -14,6 +14,17 @@ pub(crate) const DISK_CEILING: f64 = 0.85;
 /// A directory for each broker in a replica list, in its order.
 pub(crate) type Dirs = SmallVec<[DirIndex; 8]>;
 
+/// What a log comes to hold, before any limit on its size.
+#[derive(Clone, Copy)]
+pub(crate) struct Contents {
+    /// The part of the starting bytes that is left.
+    pub left: f64,
+    /// What has been added, in seconds of the stated write rate.
+    pub seconds: f64,
+    /// The least that has been added, in starting sizes: a log is evidence of what one retention period brings.
+    pub sizes: f64,
+}
+
 /// Some of one broker's log directories.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct DirSet(u128);
@@ -37,26 +48,16 @@ impl Retention {
         by_bytes.into_iter().chain(by_compaction).reduce(f64::min)
     }
 
-    /// A log's size once only the part `left` of its present bytes remains, and `seconds` of its write
-    /// rate have been added. One that is not written keeps its size.
-    pub fn size_with(&self, partition: &Partition, left: f64, seconds: f64) -> f64 {
-        let (size, rate) = (partition.size.as_f64(), partition.write_rate.0);
-        if rate == 0.0 { size } else { self.size_limit(size).into_iter().fold(size * left + rate * seconds, f64::min) }
+    /// The size of a log once it has these contents. No limit takes it below what it was found to hold.
+    pub fn size_with(&self, partition: &Partition, Contents { left, seconds, sizes }: Contents) -> f64 {
+        let size = partition.size.as_f64();
+        let unlimited = size * left + (partition.write_rate.0 * seconds).max(size * sizes);
+        self.size_limit(size).map_or(unlimited, |limit| unlimited.min(limit.max(size)))
     }
 
     /// Whether nothing ever limits the size of a written log.
     pub fn is_for_ever(&self) -> bool {
         self.time.is_none() && self.bytes.is_none() && !self.compacted
-    }
-
-    /// The most that a log of `size` comes to hold if it is written at `rate` from now on. One that
-    /// is kept for ever has no such size, and counts as it is.
-    pub fn grown_size(&self, size: f64, rate: f64) -> f64 {
-        if rate == 0.0 || self.is_for_ever() {
-            return size;
-        }
-        let by_time = self.time.map(|kept| rate * kept.seconds());
-        by_time.into_iter().chain(self.size_limit(size)).fold(f64::INFINITY, f64::min).max(size)
     }
 }
 
@@ -80,7 +81,7 @@ impl Broker {
         }
     }
 
-    /// Refuses a cordon on a directory that the broker lacks, which would leave the intended one open.
+    /// Finds a cordon on a directory that the broker lacks, which leaves the intended one open.
     pub fn check_cordon(&self) -> Result<(), Problem> {
         let mut entries = self.config.get(CORDONED_DIRS).unwrap_or_default().split(',');
         entries.try_for_each(|entry| self.dirs_named(entry).map(drop))

@@ -83,3 +83,14 @@ fn one_log_directory_overflows_though_its_broker_has_room() {
     assert_within(&entry(&plan["limits"], "resource", "disk_space")["full"]["after_s"], 500_000.0, 1e-4);
     assert!(plan["verdict"].as_str().unwrap().contains("121% of its log directory /b"));
 }
+
+#[test]
+fn directories_are_evened_for_the_horizon_before_brokers_are_added() {
+    let mut cluster = week("4 TB", "6.6 MB/s");
+    cluster["brokers"]["count"] = json!(9);
+    cluster["broker_defaults"]["log_dirs"] = (1..=4).map(|dir| json!({"path": format!("/{dir}")})).collect();
+    cluster["topics"][0]["partition_count"] = json!(120);
+    cluster["topics"][0]["skew"] = json!(0.8);
+    // Each rack comes to hold 8 TB, and three of its brokers may hold 9.6 TB.
+    assert_eq!(plan(&cluster, "--growth 100%/y --horizon 1y")["sizing"][0]["brokers"], 9);
+}

@@ -93,7 +93,10 @@ fn rebalanced(start: Cluster, request: Request) -> Result<Layout, Problem> {
     let mut cluster = start.clone();
     // This plan is only counted with, so it may ignore racks that are unknown. Its simulation does not.
     cluster.brokers.iter_mut().for_each(|broker| broker.unknown.remove(Fact::Rack));
-    let plan = policy.plan(&cluster, &request).map_err(|refusal| Problem::new(refusal.cause(), refusal.remedy()))?;
+    // A tight fit may need more room to be placed than it ends up using. The target judges the result.
+    let unbounded = |_| policy.plan(&cluster, &Request { disk_ceiling: Some(100.0), ..request.clone() });
+    let plan = policy.plan(&cluster, &request).or_else(unbounded);
+    let plan = plan.map_err(|refusal| Problem::new(refusal.cause(), refusal.remedy()))?;
     carry_out(&mut cluster, &plan)?;
     cluster.brokers.retain(|broker| !request.remove.contains(&broker.id));
     // Brokers are named by position, and removing some has moved the others.

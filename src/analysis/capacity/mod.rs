@@ -30,7 +30,7 @@ pub(crate) use resource::{Amounts, Reading, Resource, Status};
 pub(crate) use sizing::{Fit, Sizing};
 pub(crate) use verdict::Answer;
 
-use crate::analysis::Safety;
+use crate::analysis::{Safety, judge};
 use crate::cluster::load::Growth;
 use crate::cluster::release::Release;
 use crate::cluster::unknown::Fact;
@@ -116,10 +116,11 @@ impl Capacity {
         let sample = layouts::placed(workload, &question.present, smallest)?;
         let outlook = Outlook::new(&sample.load, question);
         let demand = Survey::of(&sample, None, &outlook, question.targets);
+        let request = question.request(outlook.grown(outlook.horizon));
         let (mut sizing, mut proposals) = (Vec::new(), Vec::new());
         for kind in kinds {
             let supply = vec![Supply::of(&kind.broker_like(&sample.brokers[0]), kind.max_replicas)];
-            let layout = &|count| layouts::created(workload, kind, count, &question.request());
+            let layout = &|count| layouts::created(workload, kind, count, &request);
             let has_fixed_partitions = workload.partitions.is_some();
             let (one, cluster) = Search { question, demand: &demand, kind, supply, has_fixed_partitions, layout }.run();
             proposals.push((kind, cluster));
@@ -151,7 +152,7 @@ impl Capacity {
             safety: Safety::CannotTell,
             answer: Answer::Unknown,
             verdict: String::new(),
-            findings: Vec::from_iter(understated),
+            findings: understated.into_iter().chain(judge::slips(stated.cluster())).collect(),
             targets: question.targets,
             peak_factor: now.outlook.peak,
             growth: now.outlook.growth,
@@ -201,7 +202,7 @@ fn settled(cluster: Cluster) -> Cluster {
 
 /// The present type first. With no capacity or no load stated there is nothing to size by.
 fn size_cluster(whole: &Survey, question: &Question) -> Vec<Sizing> {
-    let cluster = whole.cluster();
+    let (cluster, request) = (whole.cluster(), question.request(whole.outlook.grown(whole.outlook.horizon)));
     let run = |kind: &BrokerType, brokers: &[Broker], layout: &dyn Fn(usize) -> Result<Layout, Problem>| {
         let supply = brokers.iter().map(|broker| Supply::of(broker, kind.max_replicas)).collect();
         Search { question, demand: whole, kind, supply, has_fixed_partitions: true, layout }.run().0
@@ -209,15 +210,13 @@ fn size_cluster(whole: &Survey, question: &Question) -> Vec<Sizing> {
     let fits_as_it_is = !resource::exceeds(whole.tightest().strain);
     let resized = |count| match count == cluster.brokers.len() && fits_as_it_is {
         true => Ok(Layout { cluster: cluster.clone(), way: None }),
-        false => layouts::resized(cluster, count, &question.request()),
+        false => layouts::resized(cluster, count, &request),
     };
     let has_load = |resource| whole.uses(resource) || whole.uses(Resource::NetworkIn);
     let can_size = Resource::ALL.into_iter().any(|one| has_load(one) && survey::states(&whole.supply, one));
     let present = can_size.then(|| run(&question.present, &cluster.brokers, &resized));
     let others = question.other_types.iter().map(|kind| {
-        run(kind, &[kind.broker_like(&cluster.brokers[0])], &|count| {
-            layouts::replaced(cluster, kind, count, &question.request())
-        })
+        run(kind, &[kind.broker_like(&cluster.brokers[0])], &|count| layouts::replaced(cluster, kind, count, &request))
     });
     present.into_iter().chain(others).collect()
 }

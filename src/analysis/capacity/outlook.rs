@@ -6,6 +6,7 @@ use super::placement::{Held, Placement};
 use super::question::Question;
 use crate::cluster::load::{Growth, Load};
 use crate::cluster::settings::Retention;
+use crate::cluster::space::Contents;
 use crate::cluster::{Cluster, Partition};
 use crate::finding::{Code, Finding, Severity};
 use crate::units::{Rate, Time, listed};
@@ -23,17 +24,6 @@ pub(super) struct Outlook {
     /// The most that 0, 1, 2 and so on successive parts of the daily curve add up to. `None` if a
     /// peak factor stands in for the curve.
     busiest_parts: Option<Rc<[f64]>>,
-}
-
-/// What one topic's logs come to hold.
-#[derive(Clone, Copy)]
-struct Contents {
-    /// The part of the starting bytes that is left.
-    left: f64,
-    /// What has been added, in seconds of the stated write rate.
-    seconds: f64,
-    /// The same in starting sizes: a log is evidence of what one retention period brings.
-    sizes: f64,
 }
 
 impl Outlook {
@@ -164,14 +154,6 @@ fn logs(placement: &Placement, contents: impl Fn(&Retention) -> Contents) -> imp
     let contents: Vec<Contents> = placement.topics.iter().map(|topic| contents(&topic.retention)).collect();
     placement.cluster.partitions.iter().map(move |partition| {
         let topic = partition.topic as usize;
-        log_size(partition, &placement.topics[topic].retention, contents[topic])
+        placement.topics[topic].retention.size_with(partition, contents[topic])
     })
-}
-
-/// By the engine's rules a compacted log does not outgrow its size, and one that is limited by bytes
-/// may stay up to a segment over. No limit takes a log below what it was found to hold.
-fn log_size(partition: &Partition, retention: &Retention, Contents { left, seconds, sizes }: Contents) -> f64 {
-    let (size, rate) = (partition.size.as_f64(), partition.write_rate.0);
-    let unlimited = size * left + (rate * seconds).max(size * sizes);
-    retention.size_limit(size).map_or(unlimited, |limit| unlimited.min(limit.max(size)))
 }

@@ -75,10 +75,12 @@ pub(crate) struct Workload {
 }
 
 impl Question {
-    /// What every plan that sizing tries is asked. One that is refused does not fit.
-    pub(super) fn request(&self) -> Request {
-        // Sizing judges the disks by its own targets.
-        Request { disk_ceiling: Some(100.0), seed: DEFAULT_SEED, ..Request::default() }
+    /// What every plan that sizing tries is asked: to leave each directory room to be on target once
+    /// the load has `grown` to that of the horizon.
+    pub(super) fn request(&self, grown: f64) -> Request {
+        // The planner takes no ceiling of 1% or less.
+        let ceiling = (100.0 * self.targets.utilisation / grown).max(2.0);
+        Request { disk_ceiling: Some(ceiling), seed: DEFAULT_SEED, ..Request::default() }
     }
 
     /// Whether a workload is sized for [`Question::present`] as well as for the other types.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Transition;
 use crate::cluster::settings::Retention;
-use crate::cluster::space::DISK_CEILING;
+use crate::cluster::space::{Contents, DISK_CEILING};
 use crate::cluster::{BrokerIndex, Cluster, DirIndex, Partition, Presence};
 use crate::finding::Severity::{Error, Info, Warning};
 use crate::finding::{Code, Finding};
@@ -104,12 +104,11 @@ fn prospects(cluster: &Cluster, elapsed: Time) -> BTreeMap<Dir, Prospect> {
     let size_after = |partition: &Partition, time: Time| {
         let retention = &retention[partition.topic as usize];
         let kept = retention.time.unwrap_or(Time::NEVER);
-        let written = mean * cluster.load.grown_seconds(elapsed + (time - kept), time.min(kept));
-        retention.size_with(
-            partition,
-            retention.time.map_or(1.0, |kept| 1.0 - time.min(kept).seconds() / kept.seconds()),
-            written,
-        )
+        let seconds = mean * cluster.load.grown_seconds(elapsed + (time - kept), time.min(kept));
+        // As in a run, a log that is not written keeps its size.
+        let expires = retention.time.filter(|_| partition.write_rate.0 > 0.0);
+        let left = expires.map_or(1.0, |kept| 1.0 - time.min(kept).seconds() / kept.seconds());
+        retention.size_with(partition, Contents { left, seconds, sizes: 0.0 })
     };
     let mut logs: Vec<Vec<(f64, Vec<&Partition>)>> =
         cluster.brokers.iter().map(|broker| vec![(0.0, Vec::new()); broker.log_dirs.len()]).collect();
