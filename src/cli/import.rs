@@ -22,7 +22,7 @@ Also read: kcat -L [-J], kafka-cluster list-endpoints and kafka-reassign-partiti
 Write rates come from a CSV with the columns topic and write_rate, or a Prometheus instant query.
 
 Examples:
-  brokersim import describe.txt log-dirs.txt brokers.txt rates.csv --disk 4TB --consumer-groups 2 -o cluster.json
+  brokersim import describe.txt log-dirs.txt brokers.txt rates.csv --disk 4TB -o cluster.json
   brokersim import describe.txt log-dirs.txt brokers.txt --kafka 3.9 -o cluster.json")]
 pub(super) struct Arguments {
     /// Saved output and write rates, in any order; each is recognised by its content. `-` is standard input

@@ -133,7 +133,8 @@ fn find(key: &str) -> Option<&'static Key> {
 
 /// Refuses a misspelling of a key that the model reads. Kafka has hundreds more, which pass.
 pub(crate) fn check_key(key: &str) -> Result<(), Problem> {
-    match suggest(key, modelled_keys()) {
+    // Stored files from before cordons were read may hold any spelling of that key.
+    match suggest(key, modelled_keys().filter(|&known| known != CORDONED_DIRS)) {
         Some(near) if near != key && !LOOKALIKES.contains(&key) => {
             Err(Problem::new(format!("unknown Kafka setting `{key}`"), format!("did you mean `{near}`?")))
         }

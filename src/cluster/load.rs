@@ -1,10 +1,10 @@
 //! How the write load varies: a daily curve and growth, as a factor on every `write_rate`.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use crate::input::{ListOr, Problem};
-use crate::units::{Period, Time, TimeOfDay};
+use crate::units::{Time, TimeOfDay};
 
 /// The built-in curve changes every five minutes.
 const WAVE_POINTS: u64 = 288;
@@ -34,12 +34,7 @@ pub(crate) struct Wave {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Growth {
     pub percent: f64,
-    #[serde(deserialize_with = "period")]
     pub per: Time,
-}
-
-fn period<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Time, D::Error> {
-    Period::deserialize(deserializer).map(|period| period.0)
 }
 
 impl Growth {

@@ -85,7 +85,6 @@ impl BrokerEntry {
             log_dirs,
             config,
         };
-        broker.check_cordon().map_err(|problem| problem.under("config"))?;
         cluster.brokers.insert(at, broker);
         Ok(())
     }

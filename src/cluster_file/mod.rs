@@ -192,7 +192,9 @@ impl ClusterFile {
         self.load.check().map_err(|problem| problem.under("load"))?;
         let mut assumed = Vec::new();
         if self.kafka.is_none() || self.controller.is_none() {
-            assumed.push(format!("The cluster runs {release} (set `kafka` and `controller`)."));
+            let keys = [("`kafka`", self.kafka.is_none()), ("`controller`", self.controller.is_none())];
+            let keys = crate::units::listed(keys.iter().filter(|key| key.1).map(|key| key.0));
+            assumed.push(format!("The cluster runs {release} (set {keys})."));
         }
         if release.version > Version::NEWEST {
             assumed.push(format!(

@@ -86,7 +86,7 @@ impl Sub for Time {
     }
 }
 
-/// A [`Time`] as it is read where a planner may mean months: a horizon, a retention, a period of growth.
+/// A [`Time`] as it is read on a command line where a planner may mean months: a horizon, a retention, a period of growth.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Period(pub Time);
 
@@ -155,7 +155,7 @@ macro_rules! deserialize_quantity {
     )*};
 }
 
-deserialize_quantity!(Time, Period, TimeOfDay, Bytes, Rate);
+deserialize_quantity!(Time, TimeOfDay, Bytes, Rate);
 
 impl Serialize for Time {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

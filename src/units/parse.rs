@@ -166,13 +166,13 @@ impl FromStr for Time {
     }
 }
 
-/// An `m` is minutes after hours or days, and in doubt after years. `may_be_months` is for one that comes first.
-fn sum_of_parts(text: &str, mut may_be_months: bool) -> Result<Time, QuantityError> {
+/// In a [`Period`], an `m` is in doubt if it comes first or after years. Anywhere else it is minutes.
+fn sum_of_parts(text: &str, is_period: bool) -> Result<Time, QuantityError> {
     let (mut number, mut rest) = leading_number::<Time>(text.trim())?;
     if rest.is_empty() {
         return Time::from_number(number);
     }
-    let mut total = Time::ZERO;
+    let (mut total, mut may_be_months) = (Time::ZERO, is_period);
     loop {
         let (unit, tail) = rest.split_at(rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len()));
         let seconds = unit_seconds::<Time>(text, unit, may_be_months)?;
@@ -180,16 +180,8 @@ fn sum_of_parts(text: &str, mut may_be_months: bool) -> Result<Time, QuantityErr
         if tail.is_empty() {
             return Time::from_number(total.seconds());
         }
-        may_be_months = seconds > MONTH;
+        may_be_months = is_period && seconds > MONTH;
         (number, rest) = leading_number::<Time>(tail.trim_start())?;
-    }
-}
-
-impl Quantity for Period {
-    const EXPECTED: &'static str = "a time, as a number of seconds or like \"30d\", \"6mo\" or \"1y\"";
-
-    fn from_number(number: f64) -> Result<Self, QuantityError> {
-        Time::from_number(number).map(Self)
     }
 }
 
@@ -272,6 +264,7 @@ mod tests {
             ("250ms", 0.25),
             ("12", 12.0),
             ("12m", 720.0),
+            ("1y6m", 31_536_360.0),
             ("12mo", 31_104_000.0),
         ] {
             assert_eq!(text.parse::<Time>().unwrap().seconds(), seconds, "{text}");
@@ -287,7 +280,7 @@ mod tests {
             assert!(text.parse::<Rate>().unwrap_err().cause.contains("bytes (MB/s) or bits (Mbit/s)"), "{text}");
         }
         assert!("5M".parse::<Time>().unwrap_err().cause.contains("minutes or months"));
-        assert!("1y6m".parse::<Time>().unwrap_err().cause.contains("minutes or months"));
+        assert!("1y6m".parse::<Period>().unwrap_err().cause.contains("minutes or months"));
         assert!("5GB/m".parse::<Rate>().unwrap_err().cause.contains("minutes or months"));
         assert!("12m".parse::<Period>().unwrap_err().cause.contains("minutes or months"));
         assert!("12".parse::<Period>().unwrap_err().cause.contains("seconds, days or months"));

@@ -186,7 +186,7 @@ fn a_directory_is_named_where_kafkas_choice_could_pass_the_ceiling() {
     uneven["brokers"][1]["config"] = json!({"cordoned.log.dirs": "/data/1, /data/2/"});
     assert_eq!(ask(&uneven, "--remove 3").lists(), [[1]]);
     uneven["brokers"][1]["config"] = json!({"cordoned.log.dirs": "/data/3"});
-    ask(&uneven, "").refuses("has no log directory /data/3");
+    assert_eq!(ask(&uneven, "--remove 3").says("/data/3").says("[setting_ignored]").lists(), [[2]]);
 }
 
 #[test]

@@ -37,7 +37,6 @@ fn bad_flags_are_refused_with_the_cause() {
     }
     assert_refused(&json!({"brokers": {"count": 3}}), "--survive rack", "no broker has a rack");
     assert_refused(&json!({"cluster": three_brokers(), "steps": []}), "", "this is a scenario");
-    assert_refused(&json!({"brokers": {"count": 3}, "load": {"growth": {"percent": 5, "per": "1m"}}}), "", "or months");
     assert_refused(&Value::Null, "--write-rate 1MB/s --retention 3m", "minutes or months");
     assert_refused(&Value::Null, "--write-rate 1MB/s --min-isr 4", "cannot give a min ISR");
     assert_refused(&Value::Null, "--write-rate 1GB/s --disk 1GB", "over 5,000 brokers");

@@ -62,7 +62,9 @@ fn run_commands(text: &str) -> usize {
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = fs::read_dir("docs").unwrap().map(|entry| entry.unwrap().path());
-    let paths = docs.filter(|path| path.extension().is_some_and(|kind| kind == "md")).chain(["README.md".into()]);
+    let paths = docs
+        .filter(|path| path.extension().is_some_and(|kind| kind == "md"))
+        .chain(["README.md".into(), "CHANGELOG.md".into()]);
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 

@@ -4,6 +4,7 @@ mod gates;
 mod plans;
 mod recommendations;
 mod runs;
+mod stored;
 mod unknown;
 
 use std::fs;

@@ -69,3 +69,30 @@ fn a_loss_during_a_roll_pauses_it() {
     ran.says(0, &["waits for its return"]);
     assert!(!ran.text.to_lowercase().contains("never finishes"), "{}", ran.text);
 }
+
+#[test]
+fn compare_and_sweep_say_which_runs_are_safe() {
+    let mut cluster = sound_cluster();
+    cluster["brokers"][3]["disk"] = json!("50 GB");
+    let desk = Desk::of(&cluster, sound_move())
+        .with("sound.json", &crate::plan("t", &[&[1, 2, 6]]))
+        .with("fills.json", &crate::plan("t", &[&[4, 2, 3]]));
+    let comparison = desk.json("compare scenario.json --policies fills.json,sound.json");
+    let verdict = comparison["verdict"].as_str().unwrap();
+    assert!(verdict.starts_with("Safe, as simulated with `sound.json`"), "{verdict}");
+    assert!(verdict.contains("Not safe with `fills.json`: a disk fills up"), "{verdict}");
+    desk.run("sweep scenario.json --vary throttle=500kB/s,50MB/s,1GB/s")
+        .says(0, &["500kB/s not safe", "50MB/s safe", "1GB/s risky"]);
+}
+
+#[test]
+fn a_fast_throttle_says_that_it_rests_on_unknown_disks() {
+    let mut cluster = sound_cluster();
+    cluster["broker_defaults"]["network"] = json!("1 GB/s");
+    let says_so = |cluster: &Value| {
+        Desk::of(cluster, sound_move()).run("throttle scenario.json").text.contains("disks of unlimited throughput")
+    };
+    assert!(says_so(&cluster));
+    cluster["broker_defaults"]["disk_throughput"] = json!("500 MB/s");
+    assert!(!says_so(&cluster));
+}

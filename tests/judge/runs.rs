@@ -142,3 +142,36 @@ fn only_assumptions_that_could_change_the_answer_are_printed() {
     assert!(!desk.run("run scenario.json").text.contains("Disk throughput is unlimited"));
     desk.run("run scenario.json --all").says(0, &["Disk throughput is unlimited"]);
 }
+
+#[test]
+fn a_throttle_that_was_there_is_not_left_by_the_change() {
+    let mut cluster = sound_cluster();
+    cluster["brokers"][0]["config"] = json!({"leader.replication.throttled.rate": 70_000_000});
+    cluster["topics"][0]["config"]["leader.replication.throttled.replicas"] = json!("1:2,0:1");
+    assert_eq!(judged(&Desk::of(&cluster, json!([{"elect": {"type": "preferred"}}])).result()), "safe: ");
+    let desk = Desk::of(&cluster, json!([reassign("t", &[&[1, 2, 6]], Some("50 MB/s"))]));
+    assert_eq!(judged(&desk.result()), "risky: warning throttle_left_in_place");
+    desk.run("plan cluster.json --remove 3 --runbook out --throttle 50MB/s").says(0, &["Safe, as simulated"]);
+}
+
+#[test]
+fn a_disk_that_holds_more_than_its_size_is_not_safe_by_standing_still() {
+    let mut cluster = sound_cluster();
+    cluster["brokers"][0]["disk"] = json!("100 GB");
+    let desk = Desk::of(&cluster, json!([{"elect": {"type": "preferred"}}]));
+    for command in ["run scenario.json", "plan cluster.json --policy leaders"] {
+        desk.run(command).says(0, &["Cannot tell: a disk holds more than its stated size", "173%"]);
+    }
+}
+
+#[test]
+fn an_outage_names_the_topics_that_have_one_replica() {
+    let mut cluster = sound_cluster();
+    let lone = json!({"name": "lone", "consumer_groups": 0, "partitions": [{"partition": 0, "replicas": [4]}]});
+    cluster["topics"].as_array_mut().unwrap().push(lone);
+    let desk = Desk::of(&cluster, json!([{"rolling_restart": {"downtime": "1m"}}]));
+    for command in ["run scenario.json", "risk scenario.json"] {
+        desk.run(command).says(0, &["Not safe", "With one replica, partitions of lone are offline"]);
+    }
+    assert!(!desk.run("run scenario.json").text.contains("one at a time"));
+}

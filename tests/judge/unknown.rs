@@ -75,3 +75,12 @@ fn a_file_that_leaves_racks_and_consumers_out_has_none() {
         assert_eq!(Desk::of(&cluster, sound_move()).result()["safety"], "safe");
     }
 }
+
+#[test]
+fn a_verdict_names_all_that_is_lacking_in_one_clause() {
+    let mut cluster = sound_cluster();
+    cluster["topics"][0]["partitions"][0]["unknown"] = json!(["size", "write_rate"]);
+    Desk::of(&cluster, sound_move())
+        .run("run scenario.json")
+        .says(0, &["Cannot tell: the cluster file lacks log sizes and write rates. Finished"]);
+}

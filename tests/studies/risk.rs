@@ -67,7 +67,7 @@ fn a_short_weak_spot_in_a_long_scenario_is_found() {
 fn harm_that_needs_no_loss_is_told_apart() {
     let scenario = json!({"cluster": cluster(3, &[(&[1], 1.0), (&[2, 3], 1.0)]), "steps": [{"stop": {"broker": 1}}]});
     let risk = Desk::new(&scenario).json("risk scenario.json");
-    assert!(risk["verdict"].as_str().unwrap().ends_with("Even with no loss, 1 partition is offline."));
+    assert!(risk["verdict"].as_str().unwrap().contains("Even with no loss, 1 partition is offline."));
 }
 
 #[test]

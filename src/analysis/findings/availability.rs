@@ -1,6 +1,7 @@
 //! Outages, writes that fail or wait, lost data, and the crashes behind them.
 
 use super::{Findings, times};
+use crate::analysis::judge::lone_replicas;
 use crate::cluster::PartitionIndex;
 use crate::controller::Election;
 use crate::engine::record::{Gauge, Health, Incident, Shortfall};
@@ -77,13 +78,15 @@ impl Findings<'_> {
                 self.record.ever_in(Health::OFFLINE).len(),
                 "The crash was noticed only after producers give up: shorten the session timeout.".into(),
             ),
-            count => (
-                count,
-                format!(
-                    "No replica of {} could take over. Keep an in-sync replica of every partition running: give each several, on several racks, and stop brokers one at a time.",
-                    self.partitions(&leaderless)
-                ),
-            ),
+            count => {
+                let cluster = self.run.cluster();
+                let lone = lone_replicas(cluster, leaderless.iter().copied());
+                let general = leaderless.iter().any(|&index| cluster.partition(index).state.replicas.len() > 1).then(|| {
+                    "Keep an in-sync replica of every partition running: spread them over racks, and stop brokers one at a time.".into()
+                });
+                let remedies = Vec::from_iter(lone.into_iter().chain(general)).join(" ");
+                (count, format!("No replica of {} could take over. {remedies}", self.partitions(&leaderless)))
+            }
         };
         let gist = match self.record.count(Health::LEADERLESS) {
             0 => format!("an outage takes {} offline for up to {longest}", counted(count, "partition")),

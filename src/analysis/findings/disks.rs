@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Findings;
-use crate::analysis::judge::name_dir;
+use crate::analysis::judge::{impossible_fill, name_dir};
 use crate::cluster::space::DISK_CEILING;
 use crate::cluster::{BrokerIndex, DirIndex};
 use crate::engine::record::{Incident, Mark};
@@ -76,20 +76,23 @@ impl Findings<'_> {
     /// One finding for the directories that the run took past the ceiling, and one for those that began there.
     fn near_misses(&mut self, filled: &[(BrokerIndex, DirIndex)]) {
         let cluster = self.run.cluster();
-        let mut near = [Vec::new(), Vec::new()];
+        let (mut near, mut starts) = ([Vec::new(), Vec::new()], Vec::new());
         for (broker, record) in cluster.broker_indexes().zip(&self.record.brokers) {
             for ((dir, spec), &[start, peak, end]) in (0..).zip(&cluster.broker(broker).log_dirs).zip(&record.by_dir) {
                 let Some(capacity) = spec.capacity.filter(|_| !filled.contains(&(broker, dir))) else { continue };
                 let [start, peak, end] = [start, peak, end].map(|bytes| bytes / capacity.as_f64());
+                starts.push((start, broker, dir));
                 if peak > DISK_CEILING {
                     near[usize::from(start > DISK_CEILING && peak < start + 0.01)].push((peak, end, broker, dir));
                 }
             }
         }
+        self.list.extend(impossible_fill(cluster, starts.into_iter()));
         for (dirs, began_so) in near.iter().zip([false, true]) {
             let Some(&(peak, end, broker, dir)) = dirs.iter().max_by(|a, b| a.0.total_cmp(&b.0)) else { continue };
             let others = match dirs.len() - 1 {
                 0 => String::new(),
+                more if began_so => format!(" {} began over {:.0}% too.", counted(more, "other"), 100.0 * DISK_CEILING),
                 more => format!(" So did {}, to over {:.0}%.", counted(more, "other"), 100.0 * DISK_CEILING),
             };
             let (name, peak, end) = (name_dir(cluster, broker, dir), 100.0 * peak, 100.0 * end);

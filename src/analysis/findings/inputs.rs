@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Findings;
 use crate::analysis::Run;
-use crate::analysis::judge::Reach;
+use crate::analysis::judge::{Reach, slips};
 use crate::cluster::config::{Config, Scope};
 use crate::cluster::{Assumed, Broker, BrokerIndex, Topic};
 use crate::engine::Binding;
@@ -16,7 +16,8 @@ use crate::units::{Time, listed};
 
 /// Rates that any broker's network, disk and fetcher can be expected to reach: 1 Gbit/s, a small cloud
 /// volume, and Kafka's default socket buffer over a round trip of 2 ms.
-const SURE_RATES: [f64; 3] = [125e6, 125e6, 32e6];
+const SURE_RATES: [f64; 3] = [125e6, SURE_DISK_RATE, 32e6];
+pub(in crate::analysis) const SURE_DISK_RATE: f64 = 125e6;
 
 /// Each value that the input left out, and what was taken for it. Those that could change the answer
 /// come first, and are counted.
@@ -82,6 +83,7 @@ impl Findings<'_> {
     pub(super) fn inputs(&mut self) {
         self.growing_topics();
         self.ignored_settings();
+        self.list.extend(slips(&self.run.scenario.cluster));
     }
 
     /// What the run disturbed. Bytes are no guide, since they may be what is unknown.

@@ -9,7 +9,7 @@ mod speed;
 mod stalls;
 mod steps;
 
-pub(super) use inputs::assumptions;
+pub(super) use inputs::{SURE_DISK_RATE, assumptions};
 
 use super::{Run, Safety, judge};
 use crate::cluster::unknown::Fact;

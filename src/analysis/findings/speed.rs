@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Findings, remedy_for, steady_use};
-use crate::cluster::BrokerIndex;
 use crate::cluster::config::{FOLLOWER_REPLICAS, LEADER_REPLICAS};
+use crate::cluster::throttled_replicas::ThrottledReplicas;
+use crate::cluster::{BrokerIndex, Cluster};
 use crate::engine::record::{Health, Incident, LimitTrack, MoveSummary};
 use crate::engine::{Binding, CopyKind, Limit, Resource};
 use crate::finding::Code;
@@ -205,18 +206,26 @@ impl Findings<'_> {
         }
     }
 
+    /// Says nothing of throttles that stood at the start and are as they were.
     fn throttles_left(&mut self) {
-        let cluster = self.run.cluster();
-        let rate_of = |broker: BrokerIndex| {
+        let (start, cluster) = (&self.run.scenario.cluster, self.run.cluster());
+        let rates_in = |cluster: &Cluster, broker: BrokerIndex| {
             let settings = cluster.broker_settings(cluster.broker(broker));
-            Some((broker, settings.leader_throttle.or(settings.follower_throttle)?))
+            [settings.leader_throttle, settings.follower_throttle]
         };
+        let lists_in = |cluster: &Cluster, topic: usize| {
+            let list = |key| ThrottledReplicas::parse(cluster.topics.get(topic)?.config.get(key)?);
+            [LEADER_REPLICAS, FOLLOWER_REPLICAS].map(list)
+        };
+        let rate_of = |broker| Some((broker, rates_in(cluster, broker).into_iter().flatten().next()?));
         let (brokers, rates): (Vec<BrokerIndex>, Vec<Rate>) = cluster.broker_indexes().filter_map(rate_of).unzip();
-        let has_list = |topic: &&crate::cluster::Topic| {
-            topic.config.get(LEADER_REPLICAS).or(topic.config.get(FOLLOWER_REPLICAS)).is_some()
-        };
-        let topics = listed(cluster.topics.iter().filter(has_list).map(|topic| &topic.name));
-        if let Some(rate) = rates.first().filter(|_| !topics.is_empty() && self.record.count(Health::MOVING) == 0) {
+        let topics =
+            Vec::from_iter((0..cluster.topics.len()).filter(|&topic| lists_in(cluster, topic) != [None, None]));
+        let is_new = brokers.iter().any(|&broker| rates_in(start, broker) != rates_in(cluster, broker))
+            || topics.iter().any(|&topic| lists_in(start, topic) != lists_in(cluster, topic));
+        let topics = listed(topics.into_iter().map(|topic| &cluster.topics[topic].name));
+        let is_left = is_new && !topics.is_empty() && self.record.count(Health::MOVING) == 0;
+        if let Some(rate) = rates.first().filter(|_| is_left) {
             let message = format!(
                 "A throttle of {rate} is still set on {}, for {topics}. Brokers never remove one, and it will slow any later catch-up. End with `verify`.",
                 cluster.name_brokers(&brokers)

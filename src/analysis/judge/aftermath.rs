@@ -7,7 +7,7 @@ use crate::cluster::{BrokerIndex, Cluster, PartitionIndex, Presence};
 use crate::engine::{AT_LIMIT, Resource};
 use crate::finding::Severity::{Error, Warning};
 use crate::finding::{Code, Finding};
-use crate::units::{Rate, counted};
+use crate::units::{Rate, counted, grouped};
 
 impl Transition<'_> {
     /// The findings that hold once nothing more will happen.
@@ -68,7 +68,7 @@ impl Transition<'_> {
         let spare = match at_min_isr {
             0 => String::new(),
             all if all == short.len() => " and at min ISR".into(),
-            some => format!(" ({some} of them at min ISR)"),
+            some => format!(" ({} of them at min ISR)", grouped(some)),
         };
         (!short.is_empty()).then(|| {
             let message = format!(

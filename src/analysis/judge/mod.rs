@@ -9,17 +9,22 @@ mod plan;
 mod space;
 mod unknown;
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 pub use gate::Check;
 pub(crate) use gate::gate;
 pub(crate) use plan::{PlanJudgement, of_plan};
 pub(crate) use space::name_dir;
-pub(crate) use unknown::{Reach, cannot_tell};
+pub(crate) use unknown::{Reach, cannot_tell, impossible_fill, slips};
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, PartitionIndex};
 use crate::finding::{Code, Finding, Severity};
 use crate::units::{Time, listed};
+
+/// Opens the gist of each fact that is unknown. A verdict says it once.
+const LACKS: &str = "the cluster file lacks ";
 
 /// A cluster before and after a change. Its brokers are the same, and partitions are only added.
 #[derive(Clone, Copy)]
@@ -62,7 +67,9 @@ pub(crate) fn verdict(findings: &[Finding]) -> String {
         for gist in findings.iter().filter(|finding| wanted.contains(&finding.safety())).filter_map(Finding::gist) {
             gists.extend((!gists.contains(&gist)).then_some(gist));
         }
-        listed(gists)
+        let lacking = listed(gists.iter().filter_map(|gist| gist.strip_prefix(LACKS)));
+        let lacking = (!lacking.is_empty()).then(|| format!("{LACKS}{lacking}"));
+        listed(gists.into_iter().filter(|gist| !gist.starts_with(LACKS)).chain(lacking.as_deref()))
     };
     let safety = Safety::of(findings);
     let (main, besides) = match safety {
@@ -74,6 +81,18 @@ pub(crate) fn verdict(findings: &[Finding]) -> String {
     };
     let besides = if besides.is_empty() { besides } else { format!(" In any case {besides}.") };
     format!("{safety}: {main}.{besides}")
+}
+
+/// What to do about those of `partitions` that have one replica, if any do.
+pub(crate) fn lone_replicas(cluster: &Cluster, partitions: impl Iterator<Item = PartitionIndex>) -> Option<String> {
+    let lone = partitions.filter(|&index| cluster.partition(index).state.replicas.len() == 1);
+    let topics: BTreeSet<&String> = lone.map(|index| &cluster.topic_of(index).name).collect();
+    (!topics.is_empty()).then(|| {
+        format!(
+            "With one replica, partitions of {} are offline whenever their broker is: raise the replication factor first.",
+            listed(topics)
+        )
+    })
 }
 
 impl Finding {
@@ -104,6 +123,8 @@ impl Finding {
                 | ThrottleLeftInPlace
                 | CatchUpThrottled
                 | LeadersNotPreferred
+                | SettingIgnored
+                | TopicsGrowing
         );
         self.severity != Severity::Info && !is_lesser && !self.is_stall()
     }

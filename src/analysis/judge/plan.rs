@@ -5,11 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Reach, Transition, name_dir};
+use super::{Reach, Transition, impossible_fill, name_dir, slips};
 use crate::cluster::plan::Move;
 use crate::cluster::settings::TopicSettings;
 use crate::cluster::space::{DISK_CEILING, Dirs};
-use crate::cluster::{BrokerIndex, Cluster, PartitionIndex, PartitionState, Presence};
+use crate::cluster::{BrokerIndex, Cluster, DirIndex, PartitionIndex, PartitionState, Presence};
 use crate::controller::{Context, Trigger, decide};
 use crate::finding::Severity::{Error, Warning};
 use crate::finding::{Code, Finding};
@@ -58,6 +58,7 @@ pub(crate) fn of_plan(cluster: &Cluster, moves: &[Move]) -> PlanJudgement {
     findings.extend(transition.placement());
     findings.extend(transition.left_behind());
     findings.extend(transition.unknowns(&Reach { copied: projection.copied.clone(), ..Reach::default() }));
+    findings.extend(slips(cluster));
     findings.sort_by_key(|finding| (finding.severity, finding.code));
     PlanJudgement { findings, between_dirs: projection.between_dirs }
 }
@@ -211,17 +212,24 @@ impl<'a> Projection<'a> {
         }
         findings.extend(self.fullest_dir());
         findings
+            .extend(impossible_fill(self.before, self.shares().map(|([start, ..], broker, dir)| (start, broker, dir))));
+        findings
+    }
+
+    /// Each directory's bytes at the start, at the end and at the most, as parts of its stated size.
+    fn shares(&self) -> impl Iterator<Item = ([f64; 3], BrokerIndex, DirIndex)> {
+        (0..).zip(&self.bytes).flat_map(move |(broker, dirs)| {
+            (0..).zip(dirs).filter_map(move |(dir, bytes)| {
+                let capacity = self.before.broker(broker).log_dirs[usize::from(dir)].capacity?.as_f64();
+                Some((bytes.map(|bytes| bytes / capacity), broker, dir))
+            })
+        })
     }
 
     /// Of the directories that gain a replica, the one that gets fullest, if that is too full.
     fn fullest_dir(&self) -> Option<Finding> {
-        let dirs = (0..)
-            .zip(&self.bytes)
-            .flat_map(|(broker, dirs)| (0..).zip(dirs).map(move |(dir, bytes)| (broker, dir, *bytes)));
-        let shares = dirs.filter(|&(.., [start, _, most])| most > start).filter_map(|(broker, dir, [_, end, most])| {
-            let capacity = self.before.broker(broker).log_dirs[usize::from(dir)].capacity?.as_f64();
-            Some((end / capacity, most / capacity, broker, dir))
-        });
+        let gaining = self.shares().filter(|&([start, _, most], ..)| most > start);
+        let shares = gaining.map(|([_, end, most], broker, dir)| (end, most, broker, dir));
         let crowded: Vec<_> = shares.filter(|&(end, most, ..)| most > CROWDED || end > DISK_CEILING).collect();
         let &(end, most, broker, dir) =
             crowded.iter().max_by(|a, b| (a.0 >= 1.0).cmp(&(b.0 >= 1.0)).then(a.1.total_cmp(&b.1)))?;

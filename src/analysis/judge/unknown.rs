@@ -1,11 +1,12 @@
-//! Whether an answer depends on something that the cluster file does not know.
+//! Whether an answer depends on something that the cluster file does not know, or may have wrong.
 
-use super::Transition;
 use super::aftermath::steady_rates;
+use super::{LACKS, Transition, name_dir};
 use crate::analysis::findings::sentence;
 use crate::cluster::unknown::Fact;
-use crate::cluster::{BrokerIndex, Brokers, Cluster, PartitionIndex, Presence};
+use crate::cluster::{BrokerIndex, Brokers, Cluster, DirIndex, PartitionIndex, Presence};
 use crate::finding::{Code, Finding, Severity};
+use crate::units::Time;
 
 /// A network that would carry this many consumer groups on every topic does not depend on their number.
 const MANY_GROUPS: f64 = 100.0;
@@ -23,18 +24,59 @@ pub(crate) struct Reach {
 
 /// The finding for an answer that depends on `what`, a noun phrase for the unknown part of `fact`.
 pub(crate) fn cannot_tell(fact: Fact, what: &str) -> Finding {
-    let effect = match fact {
-        Fact::Rack => "Replicas may end in fewer racks than before, which one outage could then take",
-        Fact::LogDirs => "Its disks may be fuller, and its replicas further behind, than they count as",
-        Fact::Disk => "A disk may fill",
-        Fact::Size => "Such a log counts as empty, so copies really take longer and more space",
-        Fact::WriteRate => "Such a log counts as idle, so copies and catching up really take longer, or never end",
-        Fact::ConsumerGroups => "They count as none, so the leaders' networks are really fuller",
-        Fact::Replicas => "What happens to them is not simulated",
+    let (noun, effect) = match fact {
+        Fact::Rack => ("racks", "Replicas may end in fewer racks than before, which one outage could then take"),
+        Fact::LogDirs => {
+            ("log directories", "Its disks may be fuller, and its replicas further behind, than they count as")
+        }
+        Fact::Disk => ("disk sizes", "A disk may fill"),
+        Fact::Size => ("log sizes", "Such a log counts as empty, so copies really take longer and more space"),
+        Fact::WriteRate => {
+            ("write rates", "Such a log counts as idle, so copies and catching up really take longer, or never end")
+        }
+        Fact::ConsumerGroups => ("consumers", "They count as none, so the leaders' networks are really fuller"),
+        Fact::Replicas => ("some replicas", "What happens to them is not simulated"),
     };
     let message = format!("The cluster file does not know {what}. {effect}. To tell, {}", fact.remedy());
-    Finding::new(Code::MissingInput, Severity::Warning, sentence(&message))
-        .with_gist(format!("the cluster file lacks {what}"))
+    Finding::new(Code::MissingInput, Severity::Warning, sentence(&message)).with_gist(format!("{LACKS}{noun}"))
+}
+
+/// No directory holds more than its size, so a file that says so has one of them wrong. `shares` are
+/// of each directory's size, at the start.
+pub(crate) fn impossible_fill(
+    cluster: &Cluster,
+    shares: impl Iterator<Item = (f64, BrokerIndex, DirIndex)>,
+) -> Option<Finding> {
+    let (share, broker, dir) = shares.filter(|&(share, ..)| share > 1.0).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let message = format!(
+        "The logs in {} begin at {:.0}% of its size, which no real disk does. To tell, give each broker and directory its true `disk`.",
+        name_dir(cluster, broker, dir),
+        100.0 * share
+    );
+    let gist = "a disk holds more than its stated size";
+    Some(Finding::new(Code::MissingInput, Severity::Warning, message).with_gist(gist))
+}
+
+/// What a file may say, and is taken as written, though it is probably a slip.
+pub(crate) fn slips(cluster: &Cluster) -> Vec<Finding> {
+    let mut cordons = cluster.brokers.iter().filter(|_| cluster.rules.cordons);
+    let cordon = cordons.find_map(|broker| broker.check_cordon().err()).map(|problem| {
+        let message = format!(
+            "An entry of cordoned.log.dirs keeps nothing out: {}. {}",
+            problem.cause,
+            sentence(&problem.remedy)
+        );
+        Finding::new(Code::SettingIgnored, Severity::Warning, message).with_gist("a cordon names no directory")
+    });
+    let growth = cluster.load.growth.filter(|growth| growth.per < Time::DAY.divided_by(24)).map(|growth| {
+        let message = format!(
+            "The load grows by {}% every {}. In `load.growth.per`, `m` is minutes and `mo` is months.",
+            growth.percent, growth.per
+        );
+        Finding::new(Code::TopicsGrowing, Severity::Warning, message)
+            .with_gist("the load's growth is stated by the minute")
+    });
+    cordon.into_iter().chain(growth).collect()
 }
 
 impl Transition<'_> {

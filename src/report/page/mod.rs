@@ -104,7 +104,7 @@ impl Verdict {
     /// The judge's. `text` may open with its label.
     pub fn judged(safety: Safety, text: &str) -> Self {
         let (tone, label) = (Tone::from(safety), safety.to_string());
-        let mut rest = text.strip_prefix(&format!("{label}: ")).unwrap_or(text).chars();
+        let mut rest = text.strip_prefix(&label).map_or(text, |rest| rest.trim_start_matches([':', ' '])).chars();
         Self { tone, label, text: rest.next().into_iter().flat_map(char::to_uppercase).chain(rest).collect() }
     }
 }

@@ -15,6 +15,9 @@ use crate::units::listed;
 /// More lines than this cannot be told apart by colour and dashes.
 const MOST_LINES: usize = 14;
 
+/// One harm brings others with it, and the verdict names them all.
+const MOST_TROUBLES: usize = 2;
+
 const GAUGES: [(Gauge, &str); 7] = [
     (Gauge::BytesToMove, "bytes_to_move"),
     (Gauge::ReassignmentRate, "reassignment_rate"),
@@ -90,14 +93,14 @@ fn grid(comparison: &Comparison, best_mark: &str) -> Grid {
     Grid::new(header, comparison.runs.iter().map(row), [0, 1])
 }
 
-/// For each run, the first of each kind of finding that rules it out, and each check that fails.
+/// For each run, the gravest kinds of finding that rule it out, and each check that fails.
 fn troubles(comparison: &Comparison) -> impl Iterator<Item = (&str, String)> {
     comparison.runs.iter().flat_map(|run| {
         let errors = first_of_each_kind(&run.result).filter(|finding| {
             finding.is_stall() || finding.severity == Severity::Error || finding.is_harm() && !run.eligible
         });
         let failed = run.result.checks.iter().filter(|check| !check.passed);
-        (errors.map(|finding| finding.message.clone()))
+        (errors.take(MOST_TROUBLES).map(|finding| finding.message.clone()))
             .chain(failed.map(|check| format!("The check `{}` fails: {}.", check.name, check.message)))
             .map(|text| (run.policy.as_str(), text))
     })

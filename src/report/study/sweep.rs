@@ -4,6 +4,7 @@ use super::{
     Grid, LEGEND, MOST_PAGE_ROWS, MOST_ROWS, View, column_name, flag, framed, metric_fields, metrics_csv, page, unit,
     unmarked,
 };
+use crate::analysis::Safety;
 use crate::analysis::study::Metric;
 use crate::analysis::study::sweep::{Case, Percentiles, Sample, Sweep};
 use crate::report::page::{Bars, Chart, Csv, Field, Figure, Line, Lines, Page, Section, Unit};
@@ -150,16 +151,18 @@ fn errors(sweep: &Sweep) -> Grid {
     Grid::new(header, sweep.cases.iter().filter_map(row), words)
 }
 
-/// The median of each figure that varies.
+/// The worst verdict, and the median of each figure that varies.
 fn cases(sweep: &Sweep) -> Grid {
     let metrics = sweep.metrics();
     let row = |case: &Case| {
         let figures = metrics.iter().map(|&metric| metric.show(case.percentiles.median()[metric]));
-        case.texts().into_iter().chain(figures).collect()
+        let worst = case.runs.iter().map(|run| run.safety).fold(Safety::Safe, Safety::min);
+        case.texts().into_iter().chain([worst.word().into()]).chain(figures).collect()
     };
+    let verdict = if sweep.seeds() == 1 { "\nverdict" } else { "worst\nverdict" };
     let names = metrics.iter().copied().map(column_name).map(String::from);
-    let header = variable_names(sweep).map(|name| format!("\n{name}")).chain(names);
-    Grid::new(header, sweep.cases.iter().map(row), 0..sweep.variables.len())
+    let header = variable_names(sweep).map(|name| format!("\n{name}")).chain([verdict.into()]).chain(names);
+    Grid::new(header, sweep.cases.iter().map(row), 0..=sweep.variables.len())
 }
 
 fn durations(sweep: &Sweep) -> Grid {

@@ -162,7 +162,7 @@ fn verdict(runs: &[Contestant]) -> String {
     let (complete, failed): (Vec<&Contestant>, Vec<&Contestant>) = runs.iter().partition(|run| run.complete);
     let mut sentences = Vec::new();
     let mut judged: Vec<(String, Vec<&Contestant>)> = Vec::new();
-    for &run in complete.iter().filter(|run| run.result.safety != Safety::Safe) {
+    for run in runs.iter().filter(|run| run.eligible).chain(runs.iter().filter(|run| !run.eligible)) {
         let verdict = judge::verdict(&run.result.findings);
         match judged.iter_mut().find(|(same, _)| *same == verdict) {
             Some((_, alike)) => alike.push(run),

@@ -123,7 +123,14 @@ impl Risk {
         let mut findings: Vec<Finding> = losses.iter().filter_map(Loss::finding).chain(racks).collect();
         findings.extend(unharmed.findings.iter().cloned());
         let narrowed = if scope.is_all() { "" } else { "Only the brokers and racks named were tried. " };
-        let verdict = format!("{} {narrowed}{}", judge::verdict(&findings), verdict(&losses, &without_loss));
+        let mut verdict = format!("{} {narrowed}{}", judge::verdict(&findings), verdict(&losses, &without_loss));
+        let is_lost =
+            |broker| losses.iter().any(|loss| loss.brokers.contains(broker) && loss.damage.offline_partitions > 0);
+        let cluster = &scenario.cluster;
+        let exposed = cluster
+            .partition_indexes()
+            .filter(|&at| matches!(&cluster.partition(at).state.replicas[..], [only] if is_lost(only)));
+        verdict.extend(judge::lone_replicas(cluster, exposed).map(|remedy| format!(" {remedy}")));
         let heading = Heading::new(&unharmed, Safety::of(&findings), verdict, notes);
         let most = |count: fn(&Damage) -> usize| worst(all(), count).filter(|loss| count(&loss.damage) > 0);
         Ok(Self {

@@ -1,13 +1,13 @@
 //! What the searches found, in sentences.
 
 use super::{Answer, Answers, CONVERGENCE, Demands, Edge, Trial};
-use crate::analysis::findings::sentence;
+use crate::analysis::findings::{SURE_DISK_RATE, sentence};
 use crate::analysis::{RunResult, judge};
 use crate::cluster::Cluster;
 use crate::cluster::unknown::Fact;
 use crate::finding::{Code, Finding, Severity};
 use crate::scenario::{Action, Outcome, Scenario, Throttle};
-use crate::units::{Rate, Time};
+use crate::units::{Rate, Time, listed};
 
 /// A rate with all its digits, where three could put it on the wrong side of a limit.
 pub(crate) fn exactly(rate: Rate) -> String {
@@ -107,8 +107,12 @@ pub(super) fn overall(
     // Headroom is what clients leave, so it depends on every consumer.
     findings.extend(cluster.unknown(Fact::ConsumerGroups).map(|what| judge::cannot_tell(Fact::ConsumerGroups, &what)));
     let mut verdict = format!("{} {advice}", judge::verdict(&findings));
-    if [floor, ceiling].iter().filter_map(|answer| answer.bound_by).any(|bound| bound.assumed) {
-        verdict += " This rests on an assumed network of 10 Gbit/s.";
+    let network = [floor, ceiling].iter().filter_map(|answer| answer.bound_by).any(|bound| bound.assumed);
+    let disks =
+        ceiling.rate() > Some(Rate(SURE_DISK_RATE)) && cluster.brokers.iter().any(|one| one.disk_throughput.is_none());
+    let assumed = [(network, "an assumed network of 10 Gbit/s"), (disks, "disks of unlimited throughput")];
+    if network || disks {
+        verdict += &format!(" This rests on {}.", listed(assumed.iter().filter(|one| one.0).map(|one| one.1)));
     }
     (findings, verdict)
 }
