@@ -264,7 +264,7 @@ fn the_page_shows_what_every_recording_gives() {
 
 #[test]
 fn every_case_of_the_lab_has_a_recording_with_its_prediction() {
-    let cases: Vec<_> = Path::new("tests/lab/cases").read_dir().unwrap().map(|case| case.unwrap().path()).collect();
+    let cases: Vec<_> = Path::new("lab/cases").read_dir().unwrap().map(|case| case.unwrap().path()).collect();
     assert!(cases.len() >= 10);
     for case in cases {
         brokersim::Scenario::from_json(&fs::read_to_string(&case).unwrap()).unwrap();

@@ -1,4 +1,4 @@
-//! Runs `brokersim snapshot` against stand-in brokers on loopback. `tests/lab/lab check` uses real ones.
+//! Runs `brokersim snapshot` against stand-in brokers on loopback. `lab/lab check` uses real ones.
 
 mod broker;
 mod connecting;

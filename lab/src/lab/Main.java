@@ -26,7 +26,7 @@ final class Main {
         if (command.equals("record") && (arguments.length == 2 || arguments.length == 3)) {
             Path scenario = Path.of(arguments[1]);
             String name = scenario.getFileName().toString().replaceFirst("\\.json$", "");
-            Path usual = Path.of(System.getProperty("lab.home")).resolveSibling("data/recordings/lab/" + name);
+            Path usual = Path.of(System.getProperty("lab.home")).resolveSibling("tests/data/recordings/lab/" + name);
             Experiment.record(scenario, arguments.length == 3 ? Path.of(arguments[2]) : usual);
         } else if (command.equals("check") && arguments.length == 1) {
             SnapshotCheck.run();
