@@ -9,6 +9,7 @@ mod disks;
 mod faults;
 mod field_cases;
 mod load;
+mod metamorphic;
 mod naive;
 mod operations;
 mod overload;
