@@ -26,10 +26,18 @@
 //! ```
 //!
 //! [`balance`] plans reassignments, and takes policies of your own.
+//!
+//! Without default features the library reads no file, starts no thread, and builds for
+//! `wasm32-unknown-unknown`. The feature `fs` adds `Scenario::read`, `Cluster::read` and paths in
+//! scenarios.
+
+// The model's parts also serve the program. What nothing uses is found by the build that has it.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod analysis;
 pub mod balance;
 mod bandwidth;
+#[cfg(feature = "cli")]
 mod cli;
 mod cluster;
 mod cluster_file;
@@ -42,12 +50,15 @@ pub mod fuzzing;
 mod input;
 mod kafka_io;
 mod random;
+#[cfg(feature = "cli")]
 mod report;
 mod scenario;
+#[cfg(feature = "cli")]
 mod shell;
 mod units;
 
 pub use analysis::{BrokerResult, Check, PartitionEvent, RunResult, Safety, Skew, StepResult, Totals};
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as cli_main;
 pub use cluster::plan::{Plan, Reassignment};

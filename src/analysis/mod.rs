@@ -1,13 +1,17 @@
 //! Runs a scenario and makes sense of it: totals, findings and checks. It knows nothing of layout.
 
+#[cfg(feature = "cli")]
 pub(crate) mod capacity;
 mod events;
 mod findings;
 pub(crate) mod judge;
+#[cfg(feature = "cli")]
 pub(crate) mod narration;
+#[cfg(feature = "cli")]
 pub(crate) mod rehearsal;
 mod result;
 pub(crate) mod series;
+#[cfg(feature = "cli")]
 pub(crate) mod study;
 mod summary;
 

@@ -222,6 +222,7 @@ impl Cluster {
     ///
     /// # Errors
     /// If the file cannot be read, or does not describe a cluster.
+    #[cfg(feature = "fs")]
     pub fn read(path: impl AsRef<Path>) -> Result<Self, InputError> {
         Self::from_source(&Source::read(path.as_ref())?)
     }

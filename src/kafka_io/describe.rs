@@ -142,7 +142,7 @@ pub(crate) fn topic_id(name: &str) -> String {
     (0..22).map(|at| char::from(DIGITS[(bits << (6 * at) >> 122) as usize])).collect()
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "cli"))]
 mod tests {
     use serde_json::json;
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod capture;
 pub(crate) mod describe;
+#[cfg(feature = "cli")]
 pub(crate) mod import;
 #[cfg(feature = "snapshot")]
 pub(crate) mod live;

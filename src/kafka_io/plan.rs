@@ -300,7 +300,7 @@ fn distinct(names: impl Iterator<Item = String>) -> Result<(), Problem> {
     Ok(())
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "fs"))]
 mod tests {
     use std::path::{Path, PathBuf};
 

@@ -64,6 +64,7 @@ impl Scenario {
     ///
     /// # Errors
     /// If a file cannot be read, or does not describe something that can be simulated.
+    #[cfg(feature = "fs")]
     pub fn read(path: impl AsRef<Path>) -> Result<Self, InputError> {
         let path = path.as_ref();
         Self::from_source(&Source::read(path)?, folder_of(path), None)
@@ -72,7 +73,8 @@ impl Scenario {
     /// Parses the text of a scenario file. Paths in it are relative to the working directory.
     ///
     /// # Errors
-    /// As for [`Scenario::read`].
+    /// If the text does not describe something that can be simulated, or names a file that cannot be
+    /// read. Without the feature `fs`, none can.
     pub fn from_json(text: &str) -> Result<Self, InputError> {
         Self::from_source(&Source::new("scenario", text), Path::new(""), None)
     }

@@ -12,7 +12,7 @@ use super::file::{ScenarioFile, StepEntry};
 use super::{MAX_TICKS, Scenario, Start, Step};
 use crate::cluster::{Assumed, Cluster, Presence};
 use crate::cluster_file::{BrokerEntry, ClusterFile};
-use crate::input::{InputError, Problem, Source, TextOr};
+use crate::input::{InputError, Problem, Source, TextOr, files};
 use crate::random::DEFAULT_SEED;
 use crate::units::{Time, grouped};
 
@@ -52,8 +52,7 @@ struct Files<'a> {
 impl Files<'_> {
     fn read(&mut self, name: &str) -> Result<Source, Problem> {
         let path = self.folder.join(name);
-        let source = Source::read(&path)
-            .map_err(|error| Problem::new(error.cause(), "check the path, which is relative to the scenario file"))?;
+        let source = Source::read(&path).map_err(|error| Problem::new(error.cause(), files::SCENARIO_REMEDY))?;
         self.read.push(path);
         Ok(source)
     }
