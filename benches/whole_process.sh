@@ -65,7 +65,7 @@ for name in "$@"; do
     roll-million) file=1m.json && cluster $file 999 1000000 ;;
     moves* | plan) file=200k-empty.json && cluster $file 201 200000 --empty 51 ;;
     few-brokers) file=3.json && cluster $file 3 100000 ;;
-    groups*) ;;
+    groups*) file=none ;;
     throttle | risk) file=20k-growing.json && cluster $file 120 20000 --empty 30 ;;
     *) file=200k.json && cluster $file 201 200000 ;;
     esac
