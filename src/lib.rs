@@ -25,7 +25,7 @@
 //! # Ok::<(), brokersim::InputError>(())
 //! ```
 //!
-//! [`balance`] plans reassignments, and takes policies of your own.
+//! A [`Simulation`] is a run that you drive and fork yourself. [`balance`] plans reassignments, and takes policies of your own.
 //!
 //! Without default features the library reads no file, starts no thread, and builds for
 //! `wasm32-unknown-unknown`. The feature `fs` adds `Scenario::read`, `Cluster::read` and paths in
@@ -34,6 +34,7 @@
 // The model's parts also serve the program. What nothing uses is found by the build that has it.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
+mod admin;
 mod analysis;
 pub mod balance;
 mod bandwidth;
@@ -49,12 +50,14 @@ mod finding;
 pub mod fuzzing;
 mod input;
 mod kafka_io;
+mod operator;
 mod random;
 #[cfg(feature = "cli")]
 mod report;
 mod scenario;
 #[cfg(feature = "cli")]
 mod shell;
+mod simulation;
 mod units;
 
 pub use analysis::{BrokerResult, Check, PartitionEvent, RunResult, Safety, Skew, StepResult, Totals};
@@ -66,4 +69,5 @@ pub use cluster::{BrokerId, Cluster};
 pub use finding::{Code, Finding, Severity};
 pub use input::InputError;
 pub use scenario::{Outcome, Scenario};
+pub use simulation::{Simulation, Status};
 pub use units::{Bytes, QuantityError, Rate, Time};

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use crate::admin::Change;
 use crate::cluster::{BrokerId, BrokerIndex, Cluster};
-use crate::engine::Change;
 use crate::units::Time;
 
 /// A partition's state just after its leader, replicas or ISR changed.

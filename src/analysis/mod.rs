@@ -20,36 +20,45 @@ pub use judge::{Check, Safety};
 pub use result::{BrokerResult, RunResult, Skew, StepResult, Totals};
 
 use crate::cluster::Cluster;
-use crate::engine::stall::Diagnosis;
-use crate::engine::{HORIZON, Listener, Simulation};
 use crate::finding::Finding;
 use crate::scenario::{Outcome, Scenario};
+use crate::simulation::{Diagnosis, Listener, Simulation};
 use crate::units::Time;
 
 /// A finished run, with its clock at its end and its books closed.
-pub(crate) struct Run<'a> {
-    pub scenario: &'a Scenario,
+pub(crate) struct Run {
     pub simulation: Simulation,
     pub outcome: Outcome,
     /// What was unfinished when the run was given up.
     pub diagnosis: Option<Diagnosis>,
 }
 
-impl<'a> Run<'a> {
-    pub fn of(scenario: &'a Scenario, listener: Listener) -> Self {
-        let mut simulation = Simulation::new(scenario);
-        let outcome = simulation.run(scenario.until.unwrap_or(HORIZON), listener);
+impl Run {
+    pub fn of(scenario: &Scenario, listener: Listener) -> Self {
+        Self::from(|| Simulation::new(scenario), listener)
+    }
+
+    /// Finishes what `start` gives, which must be the same each time.
+    pub fn from(start: impl Fn() -> Simulation, listener: Listener) -> Self {
+        let mut simulation = start();
+        let started = simulation.now();
+        let outcome = simulation.run(listener);
         let diagnosis = (outcome != Outcome::Settled).then(|| simulation.diagnose());
         let step_times = simulation.step_times().flat_map(|(start, end)| [start, end]).flatten();
-        let end = step_times.fold(simulation.record().last_change, Time::max);
+        let end = step_times.fold(simulation.record().last_change.max(started), Time::max);
         // It can take a while to learn that nothing more will happen. Totals must stop at the last
         // thing that did, and a second run is the same as the first up to there.
         if outcome != Outcome::TimeLimit && simulation.now() > end {
-            simulation = Simulation::new(scenario);
-            simulation.advance_to(end, None);
+            drop(simulation);
+            simulation = start();
+            simulation.advance_to(end);
         }
         simulation.close_books();
-        Self { scenario, simulation, outcome, diagnosis }
+        Self { simulation, outcome, diagnosis }
+    }
+
+    pub fn scenario(&self) -> &Scenario {
+        self.simulation.scenario()
     }
 
     pub fn cluster(&self) -> &Cluster {
@@ -63,6 +72,13 @@ impl<'a> Run<'a> {
 
     pub fn end(&self) -> Time {
         self.simulation.now()
+    }
+}
+
+impl Simulation {
+    /// Runs to the end, and makes sense of the whole run, from time 0.
+    pub fn finish(&self) -> RunResult {
+        Run::from(|| self.clone(), None).result()
     }
 }
 
@@ -82,7 +98,7 @@ impl Scenario {
     pub fn cluster_at(&self, time: Option<Time>) -> Option<Cluster> {
         let Some(time) = time else { return Some(Run::of(self, None).cluster().clone()) };
         let mut simulation = Simulation::new(self);
-        simulation.advance_to(time, None);
+        simulation.advance_to(time);
         (simulation.now() == time).then(|| simulation.snapshot().clone())
     }
 }

@@ -5,11 +5,12 @@
 use std::collections::BTreeMap;
 
 use super::{PartitionEvent, Run};
-pub(crate) use crate::engine::Resource;
-pub(crate) use crate::engine::record::Gauge;
-use crate::engine::record::{LimitTrack, Timeline};
-use crate::engine::{Binding, CopyKind};
+use crate::admin::Binding;
+pub(crate) use crate::admin::Resource;
 use crate::scenario::Scenario;
+use crate::simulation::CopyKind;
+pub(crate) use crate::simulation::record::Gauge;
+use crate::simulation::record::{LimitTrack, Timeline};
 use crate::units::{Rate, Time};
 
 pub(crate) type Points = Vec<(f64, f64)>;
@@ -57,16 +58,16 @@ pub(crate) struct MainLimit<'a> {
     pub share: f64,
 }
 
-impl<'a> Run<'a> {
+impl Run {
     /// Runs the scenario, and tells `listener` of each change to a partition, in time order.
-    pub fn with_events(scenario: &'a Scenario, mut listener: impl FnMut(&PartitionEvent)) -> Self {
+    pub fn with_events(scenario: &Scenario, mut listener: impl FnMut(&PartitionEvent)) -> Self {
         Self::of(scenario, Some(&mut |cluster, change| listener(&PartitionEvent::new(cluster, change))))
     }
 
     pub fn series(&self) -> Series {
         let record = self.simulation.record();
-        let brokers = record.brokers.iter().map(|broker| BrokerSeries {
-            leaders: broker.leaders.iter().map(|&(time, count)| (time.seconds(), count.into())).collect(),
+        let brokers = (0..).zip(&record.brokers).map(|(index, broker)| BrokerSeries {
+            leaders: record.leaders.series(index).iter().map(|&(time, count)| (time.seconds(), count.into())).collect(),
             disk: broker.disk.iter().map(|&(time, bytes)| (time.seconds(), bytes)).collect(),
         });
         Series {

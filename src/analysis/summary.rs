@@ -1,17 +1,18 @@
 //! Gathers a finished run into a [`RunResult`].
 
 use super::{BrokerResult, Run, RunResult, Safety, Skew, StepResult, Totals, findings};
+use crate::admin::{Health, View};
 use crate::cluster::{BrokerIndex, Presence};
 use crate::cluster_file::FormatVersion;
-use crate::engine::CopyKind;
-use crate::engine::record::{Gauge, Health, Mark, Shortfall};
 use crate::finding::Severity;
 use crate::scenario::Step;
+use crate::simulation::CopyKind;
+use crate::simulation::record::{Gauge, Mark, Shortfall};
 use crate::units::{Bytes, Rate, Time};
 
-impl Run<'_> {
+impl Run {
     pub fn result(&self) -> RunResult {
-        let (scenario, cluster) = (self.scenario, self.cluster());
+        let (scenario, cluster) = (self.scenario(), self.cluster());
         let step = |(step, (start, end)): (&Step, _)| StepResult {
             start,
             end,
@@ -57,8 +58,8 @@ impl Run<'_> {
             .simulation
             .transfers()
             .filter(|one| rack(one.leader).zip(rack(one.follower)).is_some_and(|(from, to)| from != to));
-        let seconds = |condition| Time::from_seconds(record.partition_seconds(condition)).seconds();
-        let short = |shortfall: Shortfall| Bytes::nearest(record.shortfall_bytes[shortfall as usize]);
+        let seconds = |condition| Time::from_seconds(record.conditions.partition_seconds(condition)).seconds();
+        let short = |shortfall: Shortfall| Bytes::nearest(record.conditions.shortfall_bytes(shortfall));
         Totals {
             reassignment_bytes: self.copied(CopyKind::Reassignment),
             catch_up_bytes: self.copied(CopyKind::CatchUp),
@@ -68,8 +69,8 @@ impl Run<'_> {
             bytes_left_to_move: Bytes::nearest(record.bytes_left_to_move()),
             leader_changes: record.leader_changes,
             offline_partition_s: seconds(Health::OFFLINE),
-            longest_offline: record.longest_offline(),
-            outage_partitions: record.ever_in(Health::LEADERLESS).len(),
+            longest_offline: record.conditions.longest_offline(self.end()),
+            outage_partitions: record.conditions.ever_in(Health::LEADERLESS).len(),
             under_min_isr_partition_s: seconds(Health::UNDER_MIN_ISR),
             under_replicated_partition_s: seconds(Health::UNDER_REPLICATED),
             lost_bytes: Bytes::nearest(record.lost_bytes),
@@ -77,14 +78,14 @@ impl Run<'_> {
             refused_bytes: short(Shortfall::Refused),
             stalled_bytes: short(Shortfall::Stalled),
             held_back_bytes: short(Shortfall::HeldBack),
-            starved_partitions: record.marked(Mark::Starved).len(),
+            starved_partitions: record.conditions.marked(Mark::Starved).len(),
         }
     }
 
     fn skew(&self, measure: usize, gauge: Gauge) -> Skew {
         let record = self.simulation.record();
-        let (start, last) = (record.starting_skew[measure], record.skew[measure]);
-        let mean = if self.end() > Time::ZERO { record.skew_seconds[measure] / self.end().seconds() } else { last };
+        let ((start, skew_seconds), last) = (record.leaders.history(measure), record.leaders.skew()[measure]);
+        let mean = if self.end() > Time::ZERO { skew_seconds / self.end().seconds() } else { last };
         Skew {
             start,
             peak: record.timeline.peak(gauge).0.max(start),
@@ -99,7 +100,7 @@ impl Run<'_> {
         // Leaders and replicas at the start, then bytes sent and received.
         let mut sums = vec![[0.0; 4]; cluster.brokers.len()];
         let mut add = |broker: BrokerIndex, column: usize, amount: f64| sums[usize::from(broker)][column] += amount;
-        for partition in &self.scenario.cluster.partitions {
+        for partition in &self.scenario().cluster.partitions {
             partition.state.leader.iter().for_each(|&leader| add(leader, 0, 1.0));
             partition.state.replicas.iter().for_each(|&broker| add(broker, 1, 1.0));
         }
@@ -116,9 +117,9 @@ impl Run<'_> {
                 rack: broker.rack.clone(),
                 running: broker.presence == Presence::Up,
                 leaders_start: leaders_start as usize,
-                leaders: self.simulation.record().leaders_on(index) as usize,
+                leaders: self.simulation.record().leaders.on(index) as usize,
                 replicas_start: replicas_start as usize,
-                replicas: self.simulation.replicas_on(index),
+                replicas: self.simulation.look().partitions_on(index).len(),
                 sent_bytes: Bytes::nearest(sent),
                 received_bytes: Bytes::nearest(received),
                 peak_network_in,

@@ -92,7 +92,7 @@ impl Arguments {
     }
 }
 
-fn simulate<'a>(scenario: &'a Scenario, events: Option<&Path>) -> Result<Run<'a>, Failure> {
+fn simulate(scenario: &Scenario, events: Option<&Path>) -> Result<Run, Failure> {
     let Some(path) = events else { return Ok(Run::of(scenario, None)) };
     let mut file = Output::open(Some(path), &scenario.inputs)?;
     let run = Run::with_events(scenario, |event| {

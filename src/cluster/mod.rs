@@ -134,7 +134,18 @@ pub(crate) struct Partition {
     pub lag: Vec<(BrokerIndex, Bytes)>,
     /// The directory of each replica that has one stated.
     pub log_dirs: Vec<(BrokerIndex, DirIndex)>,
+    pub oldest: Option<Box<Oldest>>,
     pub unknown: Unknown,
+}
+
+/// The oldest part of a log that was not written evenly over its retention period.
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Oldest {
+    /// Of the log's size.
+    pub percent: f64,
+    /// They expire evenly over this time, and the others over the rest of the period.
+    pub expire_in: Time,
 }
 
 impl Broker {

@@ -59,6 +59,16 @@ pub(crate) struct Move {
 }
 
 impl Cluster {
+    /// The brokers that a move must copy its partition to.
+    pub(crate) fn new_replicas(&self, one: &Move) -> Brokers {
+        let state = &self.partition(one.partition).state;
+        one.target
+            .iter()
+            .copied()
+            .filter(|&broker| !state.replicas.contains(&broker) || state.is_adding(broker))
+            .collect()
+    }
+
     pub(crate) fn resolve_move(&self, entry: &Reassignment) -> Result<Move, Problem> {
         let partition = self.find_partition(&entry.topic, entry.partition)?;
         let find = |(at, &id)| self.find_broker(id).map_err(|problem| problem.under(format!("replicas/{at}")));

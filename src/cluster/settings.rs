@@ -70,6 +70,15 @@ pub(crate) struct Retention {
     pub segment: Bytes,
 }
 
+impl TopicSettings {
+    /// Writes the lists of throttled replicas into their topic's config.
+    pub fn write_lists(&self, config: &mut Config) {
+        for (key, list) in [(LEADER_REPLICAS, &self.leader_throttled), (FOLLOWER_REPLICAS, &self.follower_throttled)] {
+            if list.is_empty() { config.remove(key) } else { config.set(key, list) }
+        }
+    }
+}
+
 /// An entity's config over the cluster's.
 struct Layers<'a>([&'a Config; 2]);
 

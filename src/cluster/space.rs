@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::config::CORDONED_DIRS;
 use super::settings::Retention;
-use super::{Broker, Cluster, DirIndex, Partition};
+use super::{Broker, BrokerIndex, Cluster, DirIndex, Partition};
 use crate::input::Problem;
 
 /// The part of a log directory that plans may fill. Use above it is a warning.
@@ -102,6 +102,13 @@ impl Cluster {
         cordoned.0 != 0 && (0..).zip(&broker.log_dirs).all(|(at, dir)| dir.failed || cordoned.has(at))
     }
 
+    /// Where a replica is stated to be. A failed directory lists nothing, so it is where the replicas that are missing are.
+    pub(crate) fn known_dir(&self, partition: &Partition, broker: BrokerIndex) -> Option<DirIndex> {
+        let stated = partition.log_dirs.iter().find(|&&(on, _)| on == broker).map(|&(_, dir)| dir);
+        let failed = || self.broker(broker).log_dirs.iter().position(|dir| dir.failed).map(|dir| dir as DirIndex);
+        stated.or_else(|| failed().filter(|_| !partition.state.in_isr(broker)))
+    }
+
     /// For each partition, where its replicas are: as stated, or else as Kafka would have put them
     /// before any cordon.
     pub(crate) fn replica_dirs(&self) -> Vec<Dirs> {
@@ -109,11 +116,7 @@ impl Cluster {
         let dirs = self.partitions.iter().map(|partition| {
             let place = |&index| {
                 let (broker, logs) = (self.broker(index), &mut logs[usize::from(index)]);
-                let stated = partition.log_dirs.iter().find(|&&(on, _)| on == index).map(|&(_, dir)| dir);
-                // A failed directory lists nothing, so it is where the replicas that are missing are.
-                let failed = || broker.log_dirs.iter().position(|dir| dir.failed).map(|dir| dir as DirIndex);
-                let missing = || failed().filter(|_| !partition.state.in_isr(index));
-                let dir = stated.or_else(missing).unwrap_or_else(|| broker.next_log_dir(logs, DirSet::NONE));
+                let dir = self.known_dir(partition, index).unwrap_or_else(|| broker.next_log_dir(logs, DirSet::NONE));
                 logs[usize::from(dir)] += 1;
                 dir
             };

@@ -43,6 +43,14 @@ impl ThrottledReplicas {
     pub fn insert(&mut self, partition: u32, broker: BrokerId) {
         self.pairs.insert((partition, broker));
     }
+
+    /// Makes these the entries of one partition.
+    pub fn set(&mut self, partition: u32, brokers: impl Iterator<Item = BrokerId>) {
+        while let Some(&pair) = self.pairs.range((partition, 0)..=(partition, BrokerId::MAX)).next() {
+            self.pairs.remove(&pair);
+        }
+        self.pairs.extend(brokers.map(|broker| (partition, broker)));
+    }
 }
 
 impl FromIterator<(u32, BrokerId)> for ThrottledReplicas {

@@ -16,7 +16,7 @@ use crate::cluster::config::Config;
 use crate::cluster::load::Load;
 use crate::cluster::release::{Controller, Release, Version};
 use crate::cluster::unknown::Fact;
-use crate::cluster::{Acks, Assumed, BrokerId, Cluster, Presence};
+use crate::cluster::{Acks, Assumed, BrokerId, Cluster, Oldest, Presence};
 use crate::input::{InputError, ListOr, Problem, Source};
 use crate::random::DEFAULT_SEED;
 use crate::units::{Bytes, Rate, Time};
@@ -157,6 +157,8 @@ pub(crate) struct PartitionEntry {
     pub lag: Option<BTreeMap<BrokerId, Bytes>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_dirs: Option<BTreeMap<BrokerId, String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub oldest: Option<Box<Oldest>>,
     /// `size` and `write_rate`, if the figures given here are only the least that they can be.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<Fact>,

@@ -5,7 +5,7 @@ use crate::cluster::unknown::{Fact, Unknown};
 use crate::cluster::{Assumed, BrokerId, BrokerIndex, Brokers, Cluster, Partition, PartitionState, Presence, Topic};
 use crate::input::Problem;
 use crate::random::{Purpose, Random};
-use crate::units::{Bytes, Rate, counted, grouped};
+use crate::units::{Bytes, Rate, Time, counted, grouped};
 
 const MAX_PARTITIONS: u64 = 5_000_000;
 const MAX_REPLICAS: u64 = 20_000_000;
@@ -185,6 +185,10 @@ impl TopicEntry {
 
     fn check_partition(&self, entry: &PartitionEntry) -> Result<(), Problem> {
         check_unknown(&entry.unknown, &[Fact::Size, Fact::WriteRate], "a partition")?;
+        if entry.oldest.as_ref().is_some_and(|it| !(0.0..=100.0).contains(&it.percent) || it.expire_in == Time::ZERO) {
+            let remedy = "give a `percent` from 0 to 100, and an `expire_in` above 0";
+            return Err(Problem::new("this is no part of a log", remedy).under("oldest"));
+        }
         let twice = [
             ("size", self.size.is_some() && entry.size.is_some()),
             ("write_rate", self.write_rate.is_some() && entry.write_rate.is_some()),
@@ -237,8 +241,8 @@ impl Partition {
     /// A partition just created on `replicas`.
     pub(crate) fn empty(cluster: &Cluster, topic: u32, number: u32, replicas: Brokers) -> Self {
         let state = PartitionState::created(replicas, |broker| cluster.broker(broker).presence == Presence::Up);
-        let (lag, log_dirs, unknown) = Default::default();
-        Self { topic, number, state, size: Bytes(0), write_rate: Rate(0.0), lag, log_dirs, unknown }
+        let (lag, log_dirs, oldest, unknown) = Default::default();
+        Self { topic, number, state, size: Bytes(0), write_rate: Rate(0.0), lag, log_dirs, oldest, unknown }
     }
 }
 
@@ -281,6 +285,7 @@ impl PartitionEntry {
             write_rate: self.write_rate.unwrap_or_default(),
             lag,
             log_dirs,
+            oldest: self.oldest.clone(),
             unknown,
         })
     }

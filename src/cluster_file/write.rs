@@ -60,6 +60,7 @@ impl Cluster {
             write_rate: Some(partition.write_rate),
             lag: Some(partition.lag.iter().map(|&(broker, lag)| (id(broker), lag)).collect()),
             log_dirs: (!log_dirs.is_empty()).then_some(log_dirs),
+            oldest: partition.oldest.clone(),
             unknown: partition.unknown.to_vec(),
         }
     }

@@ -1,145 +1,124 @@
-//! Disk space: where logs go, and what becomes of deleted ones.
+//! Log directories: where logs go, and what becomes of deleted ones.
 
 use std::collections::VecDeque;
 
-use super::Simulation;
-use super::brokers::Process;
-use super::disk_use::Gauge;
-use super::queue::Event;
-use super::record::Incident;
-use crate::cluster::{BrokerIndex, DirIndex, LogDir, PartitionIndex};
+use crate::cluster::{Broker, BrokerIndex, Cluster, DirIndex};
 use crate::units::Time;
 
 #[derive(Clone)]
-pub(super) struct Disk {
-    pub dirs: Vec<Dir>,
-    /// One bit for each directory that is offline.
-    offline: u128,
-    /// The directory whose failure halted the broker before it could tell the controller.
-    pub unreported: Option<DirIndex>,
-    /// Deleted logs that still take space: when each is erased, where, and its bytes.
-    deleted: VecDeque<(Time, DirIndex, f64)>,
-    pub gauge: Gauge,
-}
+pub(super) struct Disks(Vec<Disk>);
 
 #[derive(Clone)]
-pub(super) struct Dir {
-    pub capacity: Option<f64>,
-    pub logs: u32,
+struct Disk {
+    /// By directory: how many logs it has.
+    logs: Vec<u32>,
     /// The bytes of logs that no partition owns: deleted ones, and strays that are never erased.
-    pub orphaned: f64,
-    /// Its contents are lost. A directory that only filled up is offline, but not broken.
-    pub broken: bool,
+    orphaned: Vec<f64>,
+    /// Whether its contents are lost. A directory that only filled up is offline, but not broken.
+    broken: Vec<bool>,
+    /// Deleted logs that still take space: when each is erased, where, and its bytes.
+    deleted: VecDeque<(Time, DirIndex, f64)>,
 }
 
-impl Disk {
-    pub fn new(log_dirs: &[LogDir]) -> Self {
-        let dir = |dir: &LogDir| Dir {
-            capacity: dir.capacity.map(|bytes| bytes.as_f64()),
-            logs: 0,
-            orphaned: 0.0,
-            broken: dir.failed,
-        };
-        Self {
-            dirs: log_dirs.iter().map(dir).collect(),
-            offline: log_dirs.iter().enumerate().map(|(at, dir)| u128::from(dir.failed) << at).sum(),
-            unreported: None,
+impl Disks {
+    pub fn new(brokers: &[Broker]) -> Self {
+        let disk = |Broker { log_dirs, .. }: &Broker| Disk {
+            logs: vec![0; log_dirs.len()],
+            orphaned: vec![0.0; log_dirs.len()],
+            broken: log_dirs.iter().map(|dir| dir.failed).collect(),
             deleted: VecDeque::new(),
-            gauge: Gauge::default(),
-        }
-    }
-
-    pub fn is_online(&self, dir: DirIndex) -> bool {
-        self.offline >> dir & 1 == 0
-    }
-
-    /// Whether the controller takes a directory to be online.
-    pub fn seems_online(&self, dir: DirIndex) -> bool {
-        self.is_online(dir) || self.unreported == Some(dir)
-    }
-
-    pub fn first_failed_dir(&self) -> Option<DirIndex> {
-        (self.offline != 0).then_some(self.offline.trailing_zeros() as DirIndex)
-    }
-
-    /// Takes a directory offline, and says whether any is left.
-    pub fn take_offline(&mut self, dir: DirIndex) -> bool {
-        self.offline |= 1 << dir;
-        (self.offline.count_ones() as usize) < self.dirs.len()
-    }
-
-    /// Brings every directory online, and empties those for which `replaced` holds.
-    pub fn remount(&mut self, replaced: impl Fn(DirIndex) -> bool) {
-        (self.offline, self.unreported) = (0, None);
-        self.deleted.retain(|&(_, dir, _)| !replaced(dir));
-        for (_, dir) in (0..).zip(&mut self.dirs).filter(|&(at, _)| replaced(at)) {
-            (dir.logs, dir.orphaned, dir.broken) = (0, 0.0, false);
-        }
-    }
-
-    /// A new log goes to the directory that is asked for, or else to the online one with the
-    /// fewest logs, however full that is (`LogManager.nextLogDirs`).
-    pub fn place_log(&mut self, wanted: Option<DirIndex>) -> DirIndex {
-        let emptiest = || {
-            (0..self.dirs.len() as DirIndex).min_by_key(|&dir| (!self.is_online(dir), self.dirs[usize::from(dir)].logs))
         };
-        let dir = wanted.or_else(emptiest).unwrap_or(0);
-        self.dirs[usize::from(dir)].logs += 1;
+        Self(brokers.iter().map(disk).collect())
+    }
+
+    fn of(&mut self, broker: BrokerIndex) -> &mut Disk {
+        &mut self.0[usize::from(broker)]
+    }
+
+    pub fn logs(&self, broker: BrokerIndex) -> &[u32] {
+        &self.0[usize::from(broker)].logs
+    }
+
+    pub fn orphaned(&self, broker: BrokerIndex) -> &[f64] {
+        &self.0[usize::from(broker)].orphaned
+    }
+
+    /// A new log goes to the directory that is asked for, or else to the broker's own choice.
+    pub fn place(&mut self, cluster: &Cluster, broker: BrokerIndex, wanted: Option<DirIndex>) -> DirIndex {
+        let (logs, spec) = (&mut self.of(broker).logs, cluster.broker(broker));
+        let dir = wanted
+            .or((logs.len() == 1).then_some(0))
+            .unwrap_or_else(|| spec.next_log_dir(logs, cluster.cordoned_dirs(spec)));
+        logs[usize::from(dir)] += 1;
         dir
     }
-}
 
-impl Simulation {
-    /// Deletes a replica, or a future copy, of a detached partition. A running broker erases the
-    /// files after a delay. One that is down never does.
-    pub(super) fn delete_log(&mut self, index: PartitionIndex, broker: BrokerIndex, future: bool) {
-        let replicas = &mut self.partitions[index as usize].replicas;
-        let Some(slot) = replicas.iter().position(|replica| replica.broker == broker && replica.future == future)
-        else {
-            return;
-        };
-        let replica = replicas.swap_remove(slot);
-        self.evictions.remove(&(replica.evict_at, index, broker));
-        let bytes = self.bytes_held(index, &replica);
-        self.record.brokers[usize::from(broker)].deleted_bytes += bytes;
-        let host = &mut self.brokers[usize::from(broker)];
-        let dir = &mut host.disk.dirs[usize::from(replica.dir)];
-        dir.logs -= 1;
-        dir.orphaned += bytes;
-        if matches!(host.process, Process::Running | Process::Stopping) {
-            let due = self.now + host.settings.delete_delay;
-            host.disk.deleted.push_back((due, replica.dir, bytes));
-            self.queue.push(due, Event::Erase(broker));
-        } else if bytes >= 1.0 {
-            self.record.note(self.now, Incident::Stray { broker, bytes });
-        }
+    /// Deletes a log. Its bytes stay until `erased_at`, or with none for good.
+    pub fn delete(&mut self, broker: BrokerIndex, dir: DirIndex, bytes: f64, erased_at: Option<Time>) {
+        let disk = self.of(broker);
+        disk.logs[usize::from(dir)] -= 1;
+        disk.orphaned[usize::from(dir)] += bytes;
+        disk.deleted.extend(erased_at.map(|due| (due, dir, bytes)));
     }
 
-    pub(super) fn erase_deleted_logs(&mut self, broker: BrokerIndex) {
-        let now = self.now;
-        if self.broker(broker).disk.deleted.front().is_none_or(|&(due, ..)| due > now) {
-            return;
-        }
-        self.note_disk_before_erasure(broker);
-        let (disk, mut erased) = (&mut self.brokers[usize::from(broker)].disk, 0.0);
+    pub fn has_erasure_due(&self, broker: BrokerIndex, now: Time) -> bool {
+        self.0[usize::from(broker)].deleted.front().is_some_and(|&(due, ..)| due <= now)
+    }
+
+    /// Erases what is due, and says how many bytes that was.
+    pub fn erase(&mut self, broker: BrokerIndex, now: Time) -> f64 {
+        let (disk, mut erased) = (self.of(broker), 0.0);
         while let Some(&(_, dir, bytes)) = disk.deleted.front().filter(|&&(due, ..)| due <= now) {
             disk.deleted.pop_front();
-            disk.dirs[usize::from(dir)].orphaned -= bytes;
+            disk.orphaned[usize::from(dir)] -= bytes;
             erased += bytes;
         }
-        self.note_erasure(broker, erased);
+        erased
     }
 
     /// The bytes that a broker has deleted and is about to erase.
-    pub(super) fn bytes_awaiting_erasure(&self, broker: BrokerIndex) -> f64 {
-        self.broker(broker).disk.deleted.iter().map(|&(.., bytes)| bytes).sum()
+    pub fn awaiting_erasure(&self, broker: BrokerIndex) -> f64 {
+        self.0[usize::from(broker)].deleted.iter().map(|&(.., bytes)| bytes).sum()
     }
 
-    /// Schedules a look at the laggers for when each topic's starting bytes have all expired.
-    pub(super) fn watch_retention(&mut self) {
-        let periods = self.topics.iter().filter_map(|topic| topic.settings.retention.time);
-        for due in periods.filter(|&due| due > self.now).collect::<std::collections::BTreeSet<Time>>() {
-            self.queue.push(due, Event::RetentionTurns);
+    pub fn break_dir(&mut self, broker: BrokerIndex, dir: DirIndex) {
+        self.of(broker).broken[usize::from(dir)] = true;
+    }
+
+    /// Whether a start would find each directory replaced: the broken ones, or with `wipe` all.
+    pub fn to_replace(&self, broker: BrokerIndex, wipe: bool) -> Vec<bool> {
+        self.0[usize::from(broker)].broken.iter().map(|&broken| broken || wipe).collect()
+    }
+
+    /// Puts empty directories in the place of these.
+    pub fn replace(&mut self, broker: BrokerIndex, replaced: &[bool]) {
+        let disk = self.of(broker);
+        disk.deleted.retain(|&(_, dir, _)| !replaced[usize::from(dir)]);
+        for dir in (0..replaced.len()).filter(|&dir| replaced[dir]) {
+            (disk.logs[dir], disk.orphaned[dir], disk.broken[dir]) = (0, 0.0, false);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::audit::tests::catches;
+
+    #[test]
+    fn logs_go_by_count_and_deleted_ones_keep_their_space_for_a_while() {
+        let dirs = r#"[{"path": "/a", "failed": true}, {"path": "/b"}, {"path": "/c"}]"#;
+        let cluster = Cluster::from_json(&format!(r#"{{"brokers": [{{"id": 1, "log_dirs": {dirs}}}]}}"#)).unwrap();
+        let mut disks = Disks::new(&cluster.brokers);
+        assert_eq!([Some(1), None, None].map(|wanted| disks.place(&cluster, 0, wanted)), [1, 2, 1]);
+        disks.delete(0, 1, 5.0, Some(Time::SECOND));
+        disks.delete(0, 1, 7.0, None);
+        assert_eq!([Time::ZERO, Time::DAY].map(|now| disks.erase(0, now)), [0.0, 5.0]);
+        assert_eq!((disks.logs(0), disks.orphaned(0)), (&[0, 0, 1][..], &[0.0, 7.0, 0.0][..]));
+    }
+
+    #[test]
+    fn the_audit_catches_a_wrong_count() {
+        catches("the logs in the directories", |engine| engine.books.disks.0[0].logs[0] += 1);
     }
 }

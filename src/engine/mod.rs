@@ -1,250 +1,472 @@
-//! The simulation: a clock that jumps from one event to the next.
+//! Kafka as time passes: a clock that jumps from one event to the next. It answers [`crate::admin`].
 //!
-//! Between events every rate is constant, so nothing is stepped: logs, lags and totals are read
-//! off when they are needed. At each instant all due events are applied, then bandwidth is shared
-//! once. Every change to a partition goes through [`Simulation::change`] or
-//! [`Simulation::refresh`], which keep all derived sums true.
+//! Between events every rate is constant, so nothing is stepped: logs, lags and totals are read off
+//! when they are needed. The parts own their state, and each uses only those before it: the
+//! [`World`] of facts, the [`Books`], the [`Replicas`] that keep them, and the [`Gauges`] and
+//! [`Sharing`] that read them. This file only carries what one part says to the next.
 
+mod admin;
+mod audit;
+mod books;
 mod brokers;
-mod disk_use;
+mod clock;
+mod dir_moves;
 mod disks;
 mod elections;
-pub(crate) mod inspect;
-mod load;
-mod log;
-mod log_dirs;
-mod partition;
-mod prefetch;
-mod progress;
+mod evictions;
+mod gauges;
+mod maxima;
 mod queue;
 pub(crate) mod record;
-mod replication;
-mod snapshot;
-pub(crate) mod stall;
-mod steps;
-mod throttles;
+mod replicas;
+mod sharing;
+mod stall;
 mod traffic;
+mod world;
 
 use std::collections::{BTreeSet, VecDeque};
 
-pub(crate) use partition::Change;
-pub(crate) use traffic::{AT_LIMIT, Binding, CopyKind, Limit, Resource};
+pub(crate) use audit::audit;
+pub(crate) use stall::{Diagnosis, SlowCopies, diagnose};
+pub(crate) use traffic::CopyKind;
 
-use crate::cluster::settings::{ControllerSettings, TopicSettings};
-use crate::cluster::{Acks, BrokerIndex, Cluster, PartitionIndex, Topic};
-use crate::scenario::{Outcome, Scenario};
+use crate::admin::{Change, Health};
+use crate::cluster::{BrokerIndex, Cluster, DirIndex, PartitionIndex};
+use crate::controller::{Refusal, Trigger};
 use crate::units::{Time, TimeOfDay};
-use brokers::BrokerRun;
+use books::Books;
+use brokers::{Life, News, Situation};
 use elections::AutoRebalance;
-use load::LoadClock;
-use partition::PartitionRun;
-use progress::Progress;
-use queue::{Event, Queue};
-use record::Record;
-use steps::Steps;
-use traffic::{Solver, Traffic};
-
-/// Where a run with no `until` stops.
-pub(crate) const HORIZON: Time = Time::DAY.times(36_525);
-
-/// Told of each change to a partition, in time order.
-pub(crate) type Listener<'a> = Option<&'a mut dyn FnMut(&Cluster, &Change)>;
+use gauges::{Gauges, Logs};
+use queue::Event;
+use record::{Incident, Mark, Record};
+use replicas::{Feed, Replicas};
+use sharing::{Effect, Limits, Sharing};
+use traffic::LaneId;
+use world::World;
 
 #[derive(Clone)]
-pub(crate) struct Simulation {
-    /// Partition states and settings are current. Sizes, lags and throttle lists are current only
-    /// after [`Simulation::snapshot`].
-    cluster: Cluster,
+pub(crate) struct Engine {
+    world: World,
+    books: Books,
+    replicas: Replicas,
+    gauges: Gauges,
+    sharing: Sharing,
+    rebalance: AutoRebalance,
     seed: u64,
-    start_time: TimeOfDay,
-    now: Time,
-    load: LoadClock,
-    queue: Queue,
-    controller: ControllerSettings,
-    topics: Vec<TopicRun>,
-    brokers: Vec<BrokerRun>,
-    partitions: Vec<PartitionRun>,
-    traffic: Traffic,
-    solver: Solver,
-    /// Take none of the shortcuts that large runs otherwise do.
-    exact: bool,
-    /// In a large cluster, the mean bytes on a broker when all were last measured.
-    typical_disk_use: f64,
-    /// Replicas to look at before the instant ends: followers that lack nothing and are not in the
-    /// ISR yet, and those whose move between directories may start or end.
-    caught_up: VecDeque<(PartitionIndex, BrokerIndex)>,
-    /// When each in-sync follower that is behind will be dropped, unless it catches up first.
-    evictions: BTreeSet<(Time, PartitionIndex, BrokerIndex)>,
-    auto_rebalance: AutoRebalance,
-    steps: Steps,
-    progress: Progress,
-    record: Record,
+    ended_moves: VecDeque<PartitionIndex>,
     /// The changes of this instant, kept only while someone listens.
     changes: Option<Vec<Change>>,
+    /// How many events have been handled that prolong a run, and how many steps of the load curve.
+    counts: [u64; 2],
 }
 
-#[derive(Clone)]
-struct TopicRun {
-    settings: TopicSettings,
-    /// Java's hash of the name, by which Kafka spreads partitions over fetchers.
-    name_hash: i32,
-    acks: Acks,
-    consumer_groups: u32,
-    /// The factor of each burst under way, by its step.
-    bursts: Vec<(usize, f64)>,
+/// The bytes that one fetcher has carried, by [`CopyKind`].
+pub(crate) struct Transfer {
+    pub leader: BrokerIndex,
+    pub follower: BrokerIndex,
+    pub bytes: [f64; 4],
 }
 
-impl TopicRun {
-    fn new(cluster: &Cluster, topic: &Topic) -> Self {
-        let name_hash = topic.name.bytes().fold(0i32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
-        let Topic { acks, consumer_groups, .. } = *topic;
-        Self { settings: cluster.topic_settings(topic), name_hash, acks, consumer_groups, bursts: Vec::new() }
+impl Transfer {
+    pub fn of(&self, kind: CopyKind) -> f64 {
+        self.bytes[kind as usize]
     }
 }
 
-impl Simulation {
-    pub fn new(scenario: &Scenario) -> Self {
-        let cluster = scenario.cluster.clone();
-        let mut simulation = Self {
-            seed: scenario.seed,
-            start_time: scenario.start_time,
-            now: Time::ZERO,
-            load: LoadClock::new(&cluster.load, scenario.start_time),
-            queue: Queue::default(),
-            controller: cluster.controller_settings(),
-            topics: Vec::new(),
-            brokers: cluster.brokers.iter().map(|broker| BrokerRun::new(&cluster, broker)).collect(),
-            partitions: Vec::with_capacity(cluster.partitions.len()),
-            traffic: Traffic::new(cluster.brokers.len()),
-            solver: Solver::new(&cluster.brokers),
-            exact: scenario.exact,
-            typical_disk_use: 0.0,
-            caught_up: VecDeque::new(),
-            evictions: BTreeSet::new(),
-            auto_rebalance: AutoRebalance::default(),
-            steps: Steps::default(),
-            progress: Progress::default(),
-            record: Record::new(cluster.brokers.len()),
-            changes: None,
-            cluster,
-        };
-        simulation.adopt_new_partitions();
-        simulation.measure_skew();
-        simulation.record.starting_skew = simulation.record.skew;
-        simulation.begin_load_curve();
-        simulation.queue.push(Time::ZERO, Event::Begin);
-        for step in &scenario.steps {
-            simulation.add_step(step);
+impl Engine {
+    /// With `exact` it takes none of the shortcuts that large runs otherwise do.
+    pub fn new(cluster: Cluster, seed: u64, start_time: TimeOfDay, exact: bool) -> Self {
+        let (brokers, books, world) =
+            (cluster.brokers.len(), Books::new(&cluster.brokers), World::new(cluster, start_time));
+        let (replicas, gauges, sharing) =
+            (Replicas::new(&world), Gauges::new(brokers, exact), Sharing::new(brokers, exact));
+        let (rebalance, ended_moves, changes, counts) = Default::default();
+        let mut engine =
+            Self { world, books, replicas, gauges, sharing, rebalance, seed, ended_moves, changes, counts };
+        engine.adopt_new_partitions(true);
+        engine.measure_skew();
+        engine.world.clock.next_slot().inspect(|&next| _ = engine.books.queue.push(next, Event::LoadStep));
+        let turns = engine.world.cluster.partitions.iter().filter_map(|spec| Some(spec.oldest.as_ref()?.expire_in));
+        BTreeSet::from_iter(turns).into_iter().for_each(|due| _ = engine.books.queue.push(due, Event::RetentionTurns));
+        engine.books.queue.push(Time::ZERO, Event::Begin);
+        engine
+    }
+
+    /// When something is next due.
+    pub fn next_time(&mut self) -> Time {
+        self.next_for_copies().min(self.books.queue.next_time())
+    }
+
+    /// When a copy next ends or gets a new rate, or a follower is dropped, if nothing else happens.
+    pub fn next_for_copies(&mut self) -> Time {
+        let shared = self.sharing.due(self.world.time(), &mut self.books);
+        shared.min(self.books.traffic.lanes.next_wake()).min(self.books.evictions.next_time())
+    }
+
+    /// Whether a broker or the controller has something still to do.
+    pub fn is_busy(&mut self) -> bool {
+        self.books.queue.prolongs_run() || self.rebalance.is_awaited(&self.world, &self.replicas, &self.books)
+    }
+
+    /// `time` is no later than [`Engine::next_time`].
+    pub fn move_clock(&mut self, time: Time) {
+        let before = self.world.now();
+        self.world.clock.advance(time);
+        self.books.record.advance(before, self.world.now(), self.books.traffic.lanes.rate(CopyKind::Reassignment));
+    }
+
+    /// Ends the copies that have caught up by now, and drops the followers that have not in time.
+    pub fn begin_instant(&mut self, is_heard: bool) {
+        self.changes = is_heard.then(|| self.changes.take().unwrap_or_default());
+        while let Some((lane, index)) = self.books.traffic.lanes.next_finished(self.world.now()) {
+            let route = self.books.traffic.lanes[lane].route;
+            self.without_haste(index, Some(lane), |this| match route.kind {
+                CopyKind::CatchUp | CopyKind::Reassignment => this.report(index, Trigger::CaughtUp(route.follower)),
+                CopyKind::Steady | CopyKind::LogDir => this.refresh(index),
+            });
         }
-        simulation
-    }
-
-    pub fn now(&self) -> Time {
-        self.now
-    }
-
-    /// Runs until the cluster has settled or stalled, or else to `until`.
-    pub fn run(&mut self, until: Time, mut listener: Listener) -> Outcome {
-        loop {
-            self.complete_instant(&mut listener);
-            if let Some(outcome) = self.outcome() {
-                return outcome;
+        while let Some((index, follower)) = self.books.evictions.pop_due(self.world.time()) {
+            if self.replicas[index]
+                .replica(follower, false)
+                .is_some_and(|replica| matches!(replica.feed, Feed::Behind { .. }))
+            {
+                self.books.record.conditions.mark(index, Mark::Evicted);
             }
-            if !self.move_on(until) {
-                return Outcome::TimeLimit;
-            }
+            self.report(index, Trigger::FellBehind(follower));
         }
     }
 
-    /// Runs to `until` whether or not anything is left to happen: logs go on growing. It stops
-    /// short only if the limit on work is reached.
-    pub fn advance_to(&mut self, until: Time, mut listener: Listener) {
-        self.complete_instant(&mut listener);
-        while self.move_on(until) {
-            self.complete_instant(&mut listener);
-        }
-    }
-
-    /// Moves the clock to the next event, and says whether there is one by `until`.
-    fn move_on(&mut self, until: Time) -> bool {
-        if self.is_over_work_limit() {
-            return false;
-        }
-        let eviction = self.evictions.first().map_or(Time::NEVER, |&(due, ..)| due);
-        let next = self.queue.next_time().min(self.traffic.lanes.next_wake()).min(self.solver.due).min(eviction);
-        let (then, load_before) = (self.now, self.load.integral);
-        self.now = next.min(until).max(then);
-        self.load.advance(self.now);
-        self.record.advance(
-            self.now - then,
-            self.load.integral - load_before,
-            self.traffic.lanes.rate(CopyKind::Reassignment),
-        );
-        next <= until
-    }
-
-    /// Applies everything that is due now, including what that in turn makes due.
-    fn complete_instant(&mut self, listener: &mut Listener) {
-        self.changes = listener.as_ref().map(|_| self.changes.take().unwrap_or_default());
-        self.finish_copies();
-        self.evict_overdue();
+    /// Does all that is due now, and all that this makes due.
+    pub fn react(&mut self) {
         loop {
-            self.admit_caught_up();
-            if let Some(event) = self.queue.pop_due(self.now) {
+            if let Some((index, broker)) = self.books.caught_up.pop_front() {
+                let in_step = self.replicas[index]
+                    .replica(broker, false)
+                    .is_some_and(|it| matches!(it.feed, Feed::InStep { .. }));
+                if in_step && !self.world.cluster.partition(index).state.in_isr(broker) {
+                    let admitted = self.change(index, Trigger::CaughtUp(broker));
+                    assert_eq!(
+                        admitted,
+                        Ok(true),
+                        "a fetching replica is usable (seed {}, at {:?})",
+                        self.seed,
+                        self.world.time()
+                    );
+                }
+            } else if let Some((index, broker)) = self.books.dir_moves.next_to_review() {
+                self.review_dir_move(index, broker);
+            } else if let Some(event) = self.books.queue.pop_due(self.world.time()) {
                 self.handle(event);
-            } else if !self.advance_steps() && !self.share_bandwidth_if_due() {
-                break;
+            } else {
+                return;
             }
         }
-        self.traffic.lanes.plan_wakes(self.load.reading(self.now), |index, topic| {
-            prefetch::partition(self.cluster.partition(index), &self.partitions[index as usize]);
-            prefetch::topic(&self.topics[topic as usize]);
+    }
+
+    /// Shares bandwidth if that is due, and says whether it was.
+    pub fn share_if_due(&mut self) -> bool {
+        let is_due = self.sharing.due(self.world.time(), &mut self.books) <= self.world.time();
+        is_due.then(|| self.share()).is_some()
+    }
+
+    /// Plans what comes next, and records the state. `queued` is the bytes of moves that are still to be
+    /// submitted. Gives the changes of the instant, if it is heard.
+    pub fn end_instant(&mut self, queued: f64) -> Vec<Change> {
+        self.books.traffic.lanes.plan_wakes(self.world.now(), |index, topic| {
+            self.replicas.prefetch(index, &self.world);
+            Replicas::prefetch_topic(topic, &self.world);
         });
-        self.plan_auto_rebalance();
-        self.observe();
-        if let (Some(listener), Some(changes)) = (listener, &mut self.changes) {
-            changes.drain(..).for_each(|change| listener(&self.cluster, &change));
-        }
+        self.rebalance.plan(&self.world, &mut self.books);
+        self.measure_skew();
+        self.books.record.observe(self.world.now(), &self.books.traffic, queued);
+        self.changes.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    /// Brings every total up to now.
+    pub fn close_books(&mut self) {
+        self.apply_retention();
+        self.replicas.settle(&self.world, &mut self.books);
+        self.gauges.measure_all(Logs(&self.world, &self.replicas), &mut self.books);
+    }
+
+    /// Each copy's lag, by its partition and its two brokers.
+    pub fn lags(&mut self) -> impl Iterator<Item = ((PartitionIndex, BrokerIndex, BrokerIndex), f64)> {
+        self.apply_retention();
+        self.books.record.work += self.books.traffic.lanes.lagger_count() as u64;
+        let (lanes, now) = (&self.books.traffic.lanes, self.world.now());
+        lanes.all().flat_map(move |id| {
+            lanes.members(id).map(move |(lagger, index)| {
+                ((index, lanes[id].route.leader, lanes[id].route.follower), lanes.lag(lagger, now))
+            })
+        })
+    }
+
+    pub fn record(&self) -> &Record {
+        &self.books.record
+    }
+
+    /// How many events have been handled that prolong a run, and how many steps of the load curve.
+    pub fn counts(&self) -> [u64; 2] {
+        self.counts
+    }
+
+    /// What each fetcher had carried at the last [`Engine::close_books`].
+    pub fn transfers(&self) -> impl Iterator<Item = Transfer> {
+        self.books.traffic.fetchers().iter().map(|it| Transfer {
+            leader: it.leader,
+            follower: it.follower,
+            bytes: it.carried,
+        })
+    }
+
+    /// The bytes on a broker once its deleted logs are erased, as last measured.
+    pub fn bytes_kept_on(&self, broker: BrokerIndex) -> f64 {
+        let used = self.books.record.brokers[usize::from(broker)].disk.last().map_or(0.0, |&(_, used)| used);
+        (used - self.books.disks.awaiting_erasure(broker)).max(0.0)
     }
 
     fn handle(&mut self, event: Event) {
-        self.progress.note_event(&event);
-        if matches!(event, Event::LoadStep | Event::AdjustThrottle) {
-            self.end_wait();
-        }
+        self.books.record.work += 20;
+        self.counts[0] += u64::from(event.prolongs_run());
+        let logs = Logs(&self.world, &self.replicas);
         match event {
             Event::Begin => self.reconcile_starting_state(),
-            Event::LoadStep => self.step_load_curve(),
-            Event::Fence(broker) => self.fence(broker),
-            Event::RetryShutdown { broker, attempt } => self.attempt_shutdown(broker, attempt),
-            Event::Exit(broker) => self.exit(broker),
-            Event::Ready(broker) => self.become_usable(broker),
-            Event::CheckDisk(broker) => self.check_disk(broker),
-            Event::Erase(broker) => self.erase_deleted_logs(broker),
-            Event::RetentionTurns => self.apply_retention_to_laggers(true),
-            Event::StartStep(step) => self.start_step(step),
-            Event::Wake => {}
-            Event::AdjustThrottle => self.adjust_throttle(),
-            Event::AutoRebalance => self.run_auto_rebalance(),
-            Event::UncleanElections => self.elect_for_leaderless(),
-            Event::CheckGround => self.check_ground(),
+            Event::LoadStep => {
+                self.end_wait();
+                self.counts[1] += 1;
+                self.world.clock.begin_slot();
+                self.world.clock.next_slot().inspect(|&next| _ = self.books.queue.push(next, Event::LoadStep));
+                self.world.cluster.broker_indexes().for_each(|broker| self.books.traffic.touch_broker(broker));
+            }
+            Event::Life(broker, life) => self.live(broker, life),
+            Event::CheckDisk(broker) => {
+                self.gauges.check(broker, logs, &mut self.books).inspect(|&dir| self.fail_dir(broker, dir, true));
+            }
+            Event::Erase(broker) => self.gauges.erase(broker, logs, &mut self.books),
+            Event::RetentionTurns => {
+                self.end_wait();
+                let behind: Vec<PartitionIndex> = self.lags().map(|((index, ..), _)| index).collect();
+                self.for_each_of(&behind, Self::refresh);
+            }
+            Event::AutoRebalance => {
+                let (due, mut partitions) =
+                    (self.rebalance.begin_pass(&self.world, &self.replicas, &mut self.books), 0);
+                let mut elect = |this: &mut Self, index| {
+                    partitions += usize::from(this.change(index, Trigger::PreferredElection) == Ok(true))
+                };
+                self.for_each_of(&due, |this, index| this.without_haste(index, None, |this| elect(this, index)));
+                (partitions > 0)
+                    .then(|| self.books.record.note(self.world.time(), Incident::AutoRebalanced { partitions }));
+            }
+            Event::UncleanElections => self.recheck(Health::OFFLINE),
         }
     }
 
-    fn broker(&self, broker: BrokerIndex) -> &BrokerRun {
-        &self.brokers[usize::from(broker)]
+    /// Asks the controller, applies what it decides, and says whether that changed anything.
+    fn change(&mut self, index: PartitionIndex, trigger: Trigger) -> Result<bool, Refusal> {
+        let decision = self.replicas.decide(self.world.subject(index), &trigger)?;
+        let current = &mut self.world.cluster.partitions[index as usize].state;
+        if (decision.state.leader, decision.state.isr.len()) == (current.leader, current.isr.len())
+            && decision.state == *current
+        {
+            return Ok(false);
+        }
+        let (election, told) = (decision.election, self.changes.is_some().then(|| decision.clone()));
+        let (before, of) = (std::mem::replace(current, decision.state), self.world.subject(index));
+        self.replicas.follow(of, &before, trigger.broker(), election, &mut self.books);
+        self.books.record.work += 3;
+        self.rebalance.note_change();
+        let after = &of.spec.state;
+        if before.moving && !after.moving {
+            self.ended_moves.push_back(index);
+        } else if !after.adding.is_empty() && after.adding.iter().all(|&broker| after.in_isr(broker)) {
+            self.books.record.conditions.mark(index, Mark::WaitedForKeptReplica);
+        }
+        if (before.leader, &before.isr, &before.replicas, &before.removing, before.moving)
+            != (after.leader, &after.isr, &after.replicas, &after.removing, after.moving)
+        {
+            (self.books.record.last_change, self.books.record.changes) =
+                (self.world.time(), self.books.record.changes + 1);
+            if let Some((changes, decision)) = self.changes.as_mut().zip(told) {
+                changes.push(Change { time: self.world.time(), partition: index, trigger, decision });
+            }
+        }
+        Ok(true)
     }
 
-    fn broker_mut(&mut self, broker: BrokerIndex) -> &mut BrokerRun {
-        &mut self.brokers[usize::from(broker)]
+    /// [`Engine::change`] for a trigger that reports a fact, which cannot be refused.
+    fn report(&mut self, index: PartitionIndex, trigger: Trigger) {
+        if self.change(index, trigger) != Ok(true) {
+            self.refresh(index);
+        }
     }
 
-    fn topic_of(&self, partition: PartitionIndex) -> &TopicRun {
-        &self.topics[self.cluster.partition(partition).topic as usize]
+    fn refresh(&mut self, index: PartitionIndex) {
+        self.replicas.refresh(self.world.subject(index), &mut self.books);
     }
 
-    /// The partitions that have a replica on `broker`.
-    fn partitions_on(&self, broker: BrokerIndex) -> Vec<PartitionIndex> {
-        self.broker(broker).partitions.iter().copied().collect()
+    fn recheck(&mut self, conditions: Health) {
+        let partitions = self.books.record.conditions.partitions_with(conditions);
+        self.for_each_of(&partitions, |this, index| this.report(index, Trigger::Recheck));
+    }
+
+    /// Makes a change to a partition, whose effect on the rates may wait. `done` is the lane in which it ends a copy, if any.
+    fn without_haste(&mut self, index: PartitionIndex, done: Option<LaneId>, change: impl FnOnce(&mut Self)) {
+        self.sharing.due(self.world.time(), &mut self.books);
+        let effect = Effect::of(index, done, &self.replicas, self.limits());
+        change(self);
+        self.sharing.put_off(&effect, self.world.time(), &mut self.books);
+    }
+
+    fn share(&mut self) {
+        self.sharing.share(&self.world, &mut self.replicas, &mut self.books, &mut self.gauges);
+    }
+
+    /// Shares out what waits, before a timer changes the rates too.
+    fn end_wait(&mut self) {
+        self.sharing.is_waiting(self.world.time(), &mut self.books).then(|| self.share());
+    }
+
+    fn limits(&self) -> Limits<'_> {
+        Limits { world: &self.world, traffic: &self.books.traffic }
+    }
+
+    fn for_each_of(&mut self, all: &[PartitionIndex], mut visit: impl FnMut(&mut Self, PartitionIndex)) {
+        for (at, &index) in all.iter().enumerate() {
+            self.replicas.prefetch_around(|ahead| all.get(at + ahead).copied(), &self.world, &self.books);
+            visit(self, index);
+        }
+    }
+
+    fn for_each_on(&mut self, broker: BrokerIndex, visit: impl FnMut(&mut Self, PartitionIndex)) {
+        self.for_each_of(&Vec::from_iter(self.replicas.on(broker).iter().copied()), visit);
+    }
+
+    /// Takes a broker through `life`, and whatever follows at once, and tells its partitions of each step.
+    fn live(&mut self, broker: BrokerIndex, life: Life) {
+        let (World { cluster, hosts, clock, .. }, Books { record, queue, .. }) = (&mut self.world, &mut self.books);
+        let states = || self.replicas.on(broker).iter().map(|&index| &cluster.partition(index).state);
+        let leads_replicated = &|| states().any(|state| state.leader == Some(broker) && state.replicas.len() > 1);
+        let situation = Situation {
+            now: clock.now().time,
+            rules: &cluster.rules,
+            leads: record.leaders.on(broker) > 0,
+            leads_replicated,
+        };
+        let (news, next) = hosts.live(broker, life, &situation, queue);
+        record.leaders.recheck(broker);
+        self.rebalance.note_change();
+        let refresh =
+            |this: &mut Self, index| this.replicas.refresh_replica(this.world.subject(index), broker, &mut this.books);
+        match news {
+            Some(News::Stopping) => {
+                self.for_each_on(broker, |this, index| this.report(index, Trigger::Stopping(broker)))
+            }
+            Some(News::Lost) => self.for_each_on(broker, |this, index| this.report(index, Trigger::Lost(broker))),
+            Some(News::UncleanRestart) if self.world.controller.eligible_leaders => {
+                self.for_each_on(broker, |this, index| this.report(index, Trigger::UncleanRestart(broker)));
+            }
+            Some(News::Crashed(noticed_after)) => {
+                self.books.record.note(self.world.time(), Incident::Crashed { broker, noticed_after });
+                self.for_each_on(broker, refresh);
+            }
+            Some(News::Serving) => {
+                self.for_each_on(broker, refresh);
+                self.recheck(Health::OFFLINE);
+            }
+            Some(News::UncleanRestart) | None => {}
+        }
+        next.inspect(|&next| self.live(broker, next));
+    }
+
+    /// Brings to life the topics and partitions that the cluster has gained, and names their brokers.
+    fn adopt_new_partitions(&mut self, given: bool) -> Vec<BrokerIndex> {
+        self.world.adopt_new_topics();
+        self.watch_retention();
+        self.rebalance.note_change();
+        self.replicas.adopt_new(given, &self.world, &mut self.books)
+    }
+
+    /// A cluster file may show a state that the controller would not leave as it is.
+    fn reconcile_starting_state(&mut self) {
+        self.gauges.measure_all(Logs(&self.world, &self.replicas), &mut self.books);
+        for broker in self.world.cluster.broker_indexes() {
+            self.books.traffic.touch_broker(broker);
+            self.report_lost_replicas(broker);
+        }
+        self.recheck(Health::OFFLINE | Health::MOVING);
+        self.books.record.conditions.take_as_given();
+    }
+
+    /// Tells the controller of each of the broker's replicas that is out of service.
+    fn report_lost_replicas(&mut self, broker: BrokerIndex) {
+        if self.world.hosts[broker].usable && self.world.cluster.broker(broker).log_dirs.iter().all(|dir| !dir.failed) {
+            return;
+        }
+        self.for_each_on(broker, |this, index| {
+            let (host, run) = (&this.world.hosts[broker], &this.replicas[index]);
+            if !host.usable || run.replica(broker, false).is_some_and(|replica| !host.is_online(replica.dir)) {
+                this.report(index, Trigger::Lost(broker));
+            } else if run.has_future() {
+                this.refresh(index);
+            }
+        });
+    }
+
+    fn fail_dir(&mut self, broker: BrokerIndex, dir: DirIndex, full: bool) {
+        let (now, dirs) = (self.world.time(), &mut self.world.cluster.brokers[usize::from(broker)].log_dirs);
+        dirs[usize::from(dir)].failed = true;
+        let (halted, replicas) = (
+            self.world.hosts.fail_dir(broker, dir, dirs.len()),
+            self.books.disks.logs(broker)[usize::from(dir)] as usize,
+        );
+        (!full).then(|| self.books.disks.break_dir(broker, dir));
+        self.books.record.note(now, Incident::DirFailed { broker, dir, full, halted, replicas });
+        // Its replicas go offline, even where no leader or ISR shows it.
+        self.books.record.last_change = now;
+        if halted {
+            return self.live(broker, Life::Crash);
+        }
+        self.report_lost_replicas(broker);
+        self.measure_disk(broker);
+    }
+
+    /// Swaps in a future copy that is complete, and gives the broker's idle threads their next partitions.
+    fn review_dir_move(&mut self, index: PartitionIndex, broker: BrokerIndex) {
+        if self.replicas[index].replica(broker, true).is_some_and(|future| future.feed == Feed::Source) {
+            let of = self.world.subject(index);
+            self.replicas.edit(of, &mut self.books, |run, books| run.swap_in_future(of, broker, books));
+            self.books.record.last_change = self.world.time();
+        }
+        while let Some(next) = self.books.dir_moves.start_next(broker) {
+            self.refresh(next);
+        }
+        self.ended_moves.extend((!self.replicas[index].has_future()).then_some(index));
+    }
+
+    fn measure_disk(&mut self, broker: BrokerIndex) {
+        self.gauges.measure(broker, Logs(&self.world, &self.replicas), &mut self.books);
+    }
+
+    fn measure_skew(&mut self) {
+        let is_holder = |broker| self.world.hosts[broker].usable && !self.replicas.on(broker).is_empty();
+        self.books.record.leaders.measure(self.world.time(), is_holder);
+    }
+
+    fn apply_retention(&mut self) {
+        for lane in Vec::from_iter(self.books.traffic.lanes.all()) {
+            self.replicas.apply_retention(lane, true, &self.world, &mut self.books);
+        }
+    }
+
+    /// Schedules a look at the copies for each time at which some logs' start changes pace.
+    fn watch_retention(&mut self) {
+        let periods: BTreeSet<Time> =
+            self.world.topics.iter().filter_map(|topic| topic.settings.retention.time).collect();
+        periods
+            .into_iter()
+            .filter(|&due| due > self.world.time())
+            .for_each(|due| _ = self.books.queue.push(due, Event::RetentionTurns));
     }
 }

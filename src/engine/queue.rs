@@ -2,53 +2,28 @@
 
 use std::collections::BTreeMap;
 
+use super::brokers::Life;
 use crate::cluster::BrokerIndex;
 use crate::units::Time;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Event {
     /// Time 0: the controller reacts to the state that the cluster file describes.
     Begin,
     LoadStep,
-    /// The controller notices that the broker is gone.
-    Fence(BrokerIndex),
-    RetryShutdown {
-        broker: BrokerIndex,
-        attempt: u32,
-    },
-    Exit(BrokerIndex),
-    Ready(BrokerIndex),
+    Life(BrokerIndex, Life),
     CheckDisk(BrokerIndex),
     Erase(BrokerIndex),
-    /// The last of some topics' starting bytes expire, so their log start changes pace.
+    /// The last of some logs' starting bytes expire, so their start changes pace.
     RetentionTurns,
-    StartStep(usize),
-    /// A step that is waiting for this time may go on.
-    Wake,
-    AdjustThrottle,
     AutoRebalance,
     UncleanElections,
-    /// The daily look at whether any copy is gaining.
-    CheckGround,
 }
 
 impl Event {
     /// Whether the run must go on until this event. The others happen only if it does anyway.
-    pub fn prolongs_run(&self) -> bool {
-        use Event::*;
-        matches!(
-            self,
-            Begin | Fence(_) | RetryShutdown { .. } | Exit(_) | Ready(_) | StartStep(_) | Wake | UncleanElections
-        )
-    }
-
-    /// At one instant the cluster acts first, then the operator, then the periodic checks.
-    fn phase(&self) -> u8 {
-        match self {
-            Self::StartStep(_) | Self::Wake | Self::AdjustThrottle => 1,
-            Self::AutoRebalance | Self::UncleanElections | Self::CheckGround => 2,
-            _ => 0,
-        }
+    pub fn prolongs_run(self) -> bool {
+        matches!(self, Self::Begin | Self::Life(..) | Self::UncleanElections)
     }
 }
 
@@ -56,7 +31,8 @@ impl Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Ticket {
     pub time: Time,
-    phase: u8,
+    /// At one instant the controller's periodic checks come after all else.
+    is_periodic: bool,
     sequence: u64,
 }
 
@@ -71,7 +47,8 @@ impl Queue {
     pub fn push(&mut self, time: Time, event: Event) -> Ticket {
         self.scheduled += 1;
         self.prolonging += usize::from(event.prolongs_run());
-        let ticket = Ticket { time, phase: event.phase(), sequence: self.scheduled };
+        let is_periodic = matches!(event, Event::AutoRebalance | Event::UncleanElections);
+        let ticket = Ticket { time, is_periodic, sequence: self.scheduled };
         self.events.insert(ticket, event);
         ticket
     }
@@ -93,5 +70,30 @@ impl Queue {
 
     pub fn prolongs_run(&self) -> bool {
         self.prolonging > 0
+    }
+
+    pub fn events(&self) -> impl Iterator<Item = (Time, Event)> {
+        self.events.iter().map(|(ticket, &event)| (ticket.time, event))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::audit::tests::catches;
+
+    #[test]
+    fn periodic_checks_come_last_in_their_instant() {
+        let mut queue = Queue::default();
+        let events = [Event::UncleanElections, Event::Erase(1), Event::Begin, Event::Erase(2)];
+        let tickets = events.map(|event| queue.push(Time::SECOND, event));
+        assert_eq!((queue.cancel(Some(tickets[2])), queue.pop_due(Time::ZERO)), (Some(Event::Begin), None));
+        let popped = Vec::from_iter(std::iter::from_fn(|| queue.pop_due(Time::SECOND)));
+        assert_eq!((popped, queue.prolongs_run()), (vec![events[1], events[3], events[0]], false));
+    }
+
+    #[test]
+    fn the_audit_catches_a_wrong_count() {
+        catches("the events that prolong", |engine| engine.books.queue.prolonging = 0);
     }
 }

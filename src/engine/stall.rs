@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::record::Health;
-use super::{Binding, Limit, Simulation};
+use super::Engine;
+use crate::admin::{Binding, Limit, ReplicaLog, View};
 use crate::cluster::{BrokerIndex, PartitionIndex};
 use crate::units::Rate;
 
@@ -26,68 +26,52 @@ pub(crate) struct Diagnosis {
     pub unelectable: Vec<PartitionIndex>,
 }
 
-impl Simulation {
-    pub fn diagnose(&self) -> Diagnosis {
-        let (lanes, factor) = (&self.traffic.lanes, self.load.mean_factor(self.now));
-        let mut slow: BTreeMap<Limit, SlowCopies> = BTreeMap::new();
-        let mut behind_throttle: BTreeMap<Limit, f64> = BTreeMap::new();
-        for &id in lanes.open_lanes() {
-            let (lane, fetcher) = (&lanes[id], &self.traffic.fetchers[lanes[id].fetcher as usize]);
-            let Some(limit) = lane.limit.filter(|_| lane.members > 0) else { continue };
-            let empty = || SlowCopies {
-                binding: self.binding(limit, fetcher),
-                partitions: Vec::new(),
-                getting: Rate(0.0),
-                written: Rate(0.0),
-            };
-            let copies = slow.entry(limit).or_insert_with(empty);
-            copies.partitions.extend(lanes.members(id).map(|(_, index)| index));
-            copies.getting.0 += lane.rate;
-            copies.written.0 += lane.weight * factor;
-            self.throttles_of(lane)
-                .for_each(|throttle| *behind_throttle.entry(throttle).or_default() += lane.weight * factor);
-        }
-        for copies in slow.values_mut() {
-            copies.partitions.sort_unstable();
-            copies.partitions.dedup();
-        }
-        let needed =
-            behind_throttle.into_iter().map(|(throttle, written)| self.throttle_for(throttle, written, factor));
-        let mut diagnosis = Diagnosis {
-            slow: slow.into_values().collect(),
-            throttle_needed: Rate(needed.fold(0.0, f64::max)),
-            waiting_for: BTreeMap::new(),
-            unelectable: Vec::new(),
+/// `awaited` are the partitions that somebody waits to see in sync.
+pub(crate) fn diagnose(engine: &Engine, awaited: &BTreeSet<PartitionIndex>) -> Diagnosis {
+    let (limits, lanes, factor) = (engine.limits(), &engine.books.traffic.lanes, engine.world.clock.mean_factor());
+    let (mut slow, mut behind_throttle) = (BTreeMap::<Limit, SlowCopies>::new(), BTreeMap::<Limit, f64>::new());
+    for (id, lane) in lanes.all().map(|id| (id, &lanes[id])) {
+        let Some(limit) = lane.limit.filter(|_| lane.members > 0) else { continue };
+        let copies = slow.entry(limit).or_insert_with(|| {
+            let binding = limits.binding(limit, limits.traffic.fetcher(lane.route.fetcher));
+            SlowCopies { binding, partitions: Vec::new(), getting: Rate(0.0), written: Rate(0.0) }
+        });
+        copies.partitions.extend(lanes.members(id).map(|(_, index)| index));
+        copies.getting.0 += lane.rate;
+        copies.written.0 += lane.weight * factor;
+        limits
+            .throttles_of(lane.route)
+            .for_each(|throttle| *behind_throttle.entry(throttle).or_default() += lane.weight * factor);
+    }
+    for copies in slow.values_mut() {
+        copies.partitions.sort_unstable();
+        copies.partitions.dedup();
+    }
+    let needed = behind_throttle.into_iter().map(|(throttle, written)| limits.throttle_for(throttle, written, factor));
+    let (throttle_needed, slow) = (Rate(needed.fold(0.0, f64::max)), slow.into_values().collect());
+    let mut diagnosis = Diagnosis { slow, throttle_needed, waiting_for: BTreeMap::new(), unelectable: Vec::new() };
+    for index in
+        engine.cluster().partition_indexes().filter(|index| awaited.contains(index) || engine.is_moving(*index))
+    {
+        let (is_moving, run) = (engine.cluster().partition(index).state.moving, &engine.replicas[index]);
+        let (is_served, is_awaited) = (run.account().server.is_some(), awaited.contains(&index));
+        let is_needed = |broker| {
+            is_awaited
+                || run.replica(broker, true).is_some()
+                || is_moving && (!is_served || move_needs(engine, index, broker))
         };
-        self.find_missing_replicas(&mut diagnosis);
-        diagnosis
+        let is_missing = |log: &ReplicaLog| !engine.is_in_service(log) && is_needed(log.broker);
+        let missing: BTreeSet<BrokerIndex> =
+            engine.logs(index).into_iter().filter(is_missing).map(|log| log.broker).collect();
+        diagnosis.unelectable.extend((missing.is_empty() && !is_served && (is_moving || is_awaited)).then_some(index));
+        missing.into_iter().for_each(|broker| diagnosis.waiting_for.entry(broker).or_default().push(index));
     }
+    diagnosis
+}
 
-    fn find_missing_replicas(&self, diagnosis: &mut Diagnosis) {
-        let awaited =
-            self.steps.awaited_partitions().unwrap_or_else(|| self.record.partitions_with(Health::OUT_OF_SYNC));
-        let awaited: BTreeSet<PartitionIndex> = awaited.into_iter().collect();
-        for index in self.cluster.partition_indexes() {
-            let (state, run) = (&self.cluster.partition(index).state, &self.partitions[index as usize]);
-            let changes_dir = |broker| run.replicas.iter().any(|replica| replica.future && replica.broker == broker);
-            let blocks_move = |broker| state.moving && (run.account.server.is_none() || self.move_needs(index, broker));
-            let needed = |broker| awaited.contains(&index) || changes_dir(broker) || blocks_move(broker);
-            let missing = run
-                .replicas
-                .iter()
-                .filter(|replica| !self.broker(replica.broker).fetches(replica.dir) && needed(replica.broker));
-            let missing: BTreeSet<BrokerIndex> = missing.map(|replica| replica.broker).collect();
-            if missing.is_empty() && run.account.server.is_none() && (state.moving || awaited.contains(&index)) {
-                diagnosis.unelectable.push(index);
-            }
-            missing.into_iter().for_each(|broker| diagnosis.waiting_for.entry(broker).or_default().push(index));
-        }
-    }
-
-    /// Whether a move would stay unfinished if every replica but this one were in sync.
-    fn move_needs(&self, index: PartitionIndex, broker: BrokerIndex) -> bool {
-        let mut state = self.cluster.partition(index).state.clone();
-        state.isr = state.replicas.iter().copied().filter(|&other| other != broker).collect();
-        !crate::controller::complete(&mut state, self.cluster.rules.completion)
-    }
+/// Whether a move would stay unfinished if every replica but this one were in sync.
+fn move_needs(view: &impl View, index: PartitionIndex, broker: BrokerIndex) -> bool {
+    let mut state = view.cluster().partition(index).state.clone();
+    state.isr = state.replicas.iter().copied().filter(|&other| other != broker).collect();
+    !crate::controller::complete(&mut state, view.cluster().rules.completion)
 }

@@ -1,6 +1,7 @@
 //! Kafka's own formats: what its tools print, and the files that they take.
 
 pub(crate) mod capture;
+pub(crate) mod command;
 pub(crate) mod describe;
 #[cfg(feature = "cli")]
 pub(crate) mod import;

@@ -12,7 +12,7 @@ use crate::cluster::plan::{Plan, TopicPartition};
 use crate::cluster::{BrokerIndex, Cluster, DirIndex};
 use crate::cluster_file::TopicEntry;
 use crate::input::Problem;
-use crate::scenario::command::Command;
+use crate::kafka_io::command::Command;
 use crate::units::{Rate, Time, counted, listed};
 
 /// Topics are named rather than resolved, since an earlier step may create them.

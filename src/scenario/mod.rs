@@ -5,7 +5,6 @@
 
 mod action;
 mod check;
-pub(crate) mod command;
 pub(crate) mod examples;
 mod expect;
 mod file;
@@ -13,13 +12,14 @@ mod moves;
 pub(crate) mod schema;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub(crate) use action::{
     Action, Elect, ElectionKind, ElectionPace, Failures, Gate, Planner, Rebalance, RollingRestart, Slow,
 };
 pub(crate) use expect::Expect;
 pub use expect::Outcome;
-pub(crate) use moves::{Execution, Headroom, Order, Pace, Throttle};
+pub(crate) use moves::{Execution, Order, Pace, Throttle};
 
 use crate::cluster::Cluster;
 use crate::input::{InputError, Source};
@@ -33,7 +33,7 @@ pub(crate) const MAX_TICKS: u64 = 2_000_000;
 pub struct Scenario {
     pub(crate) name: String,
     pub(crate) seed: u64,
-    pub(crate) cluster: Cluster,
+    pub(crate) cluster: Arc<Cluster>,
     /// The time of day at time 0.
     pub(crate) start_time: TimeOfDay,
     pub(crate) steps: Vec<Step>,
@@ -89,7 +89,7 @@ impl Scenario {
         Self {
             name: String::new(),
             seed: crate::random::DEFAULT_SEED,
-            cluster,
+            cluster: Arc::new(cluster),
             start_time: TimeOfDay::default(),
             steps: Vec::new(),
             until: None,

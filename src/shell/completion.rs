@@ -1,7 +1,7 @@
 //! What the Tab key offers: commands, a tool's flags, and the cluster's own names as their values.
 
 use super::{Session, verbs};
-use crate::scenario::command::tools::{TOOLS, Tool};
+use crate::kafka_io::command::tools::{TOOLS, Tool};
 
 /// The names that can be completed at one moment.
 #[derive(Default)]

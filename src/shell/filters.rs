@@ -5,7 +5,7 @@ use regex::RegexBuilder;
 use super::verbs::Call;
 use super::{Done, Session};
 use crate::input::Problem;
-use crate::scenario::command::Mistake;
+use crate::kafka_io::command::Mistake;
 
 /// The text of `names`, or with none what is piped in.
 fn input(session: &mut Session, call: &Call, names: &[&str]) -> Result<String, Problem> {

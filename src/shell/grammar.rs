@@ -1,7 +1,7 @@
 //! Groups the tokens of a statement into pipelines of commands, with their redirections.
 
 use crate::input::Problem;
-use crate::scenario::command::syntax::Token;
+use crate::kafka_io::command::syntax::Token;
 
 /// Commands joined by `|`.
 #[derive(Debug, Default)]

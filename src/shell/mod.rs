@@ -27,13 +27,13 @@ use serde_json::{Value, json};
 
 use crate::analysis::narration::{Entry, Focus, Narrator, Subject, advice, clock};
 use crate::cluster::Cluster;
-use crate::engine::Simulation;
 use crate::input::{InputError, Problem, Source};
+use crate::kafka_io::command::syntax::Variables;
+use crate::kafka_io::command::{Command, Mistake};
 use crate::kafka_io::runbook::Throttles;
 use crate::report::terminal::wrap;
-use crate::scenario::command::syntax::Variables;
-use crate::scenario::command::{Command, Mistake};
-use crate::scenario::{Action, Scenario, Start, Step};
+use crate::scenario::{Action, Start, Step};
+use crate::simulation::Simulation;
 use crate::units::{Time, grouped};
 use files::Files;
 use lessons::Progress;
@@ -118,8 +118,7 @@ pub(crate) struct Session<'a> {
 
 /// The cluster, and what has been done to it.
 struct World {
-    scenario: Scenario,
-    /// Each step of `scenario`, as a scenario file has it.
+    /// Each step of the simulation, as a scenario file has it.
     written: Vec<Value>,
     simulation: Simulation,
     narrator: Narrator,
@@ -142,10 +141,9 @@ impl From<String> for Done {
 
 impl World {
     fn new(cluster: &Cluster) -> Self {
-        let scenario = Scenario::of(cluster.clone());
-        let simulation = Simulation::new(&scenario);
+        let simulation = Simulation::of(cluster.clone());
         let narrator = Narrator::new(&simulation, Focus::default());
-        let mut world = Self { scenario, written: Vec::new(), simulation, narrator, shown: 0 };
+        let mut world = Self { written: Vec::new(), simulation, narrator, shown: 0 };
         world.advance_to(Time::ZERO);
         world
     }
@@ -159,15 +157,14 @@ impl World {
     }
 
     fn advance_to(&mut self, time: Time) {
-        self.narrator.follow(&mut self.simulation, &self.scenario.steps, time, |_, _| {});
+        self.narrator.follow(&mut self.simulation, time, |_, _| {});
     }
 
     /// Starts a step now. `written` is its action as a scenario file has it.
     fn take(&mut self, action: Action, mut written: Value) {
         let step = Step { start: Start::At(self.now()), note: None, action };
         written["at"] = json!(self.now());
-        self.simulation.add_step(&step);
-        self.scenario.steps.push(step);
+        self.simulation.add_step(step);
         self.written.push(written);
         self.advance_to(self.now());
     }
@@ -227,7 +224,8 @@ impl<'a> Session<'a> {
             return Ok(Done { printed: reply.printed, status: reply.status });
         }
         let command = parsed?;
-        let reply = self.world.simulation.answer(&command);
+        self.world.simulation.snapshot();
+        let reply = command.answer(self.world.simulation.look());
         let about_flags = reply.beyond_release.iter().map(advice).chain(command.ignored());
         self.notes.extend(about_flags.filter(|note| self.said.insert(note.clone())).chain(reply.notes));
         if reply.actions.is_empty() {

@@ -6,8 +6,8 @@ use super::grammar::{self, Condition, Input, Pipeline, Simple};
 use super::statement::Statement;
 use super::{Done, Session};
 use crate::input::Problem;
-use crate::scenario::command::Mistake;
-use crate::scenario::command::syntax::assignment;
+use crate::kafka_io::command::Mistake;
+use crate::kafka_io::command::syntax::assignment;
 
 impl Session<'_> {
     /// Gives the exit status of the last command that ran.

@@ -4,9 +4,9 @@
 use super::verbs::Call;
 use super::{Done, Session};
 use crate::kafka_io::capture::pattern;
+use crate::kafka_io::command::Mistake;
 use crate::kafka_io::runbook::{POLL, Throttles};
 use crate::scenario::Action;
-use crate::scenario::command::Mistake;
 
 impl Session<'_> {
     pub(super) fn begin_runbook(&mut self, call: &Call) -> Result<Done, Mistake> {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::verbs::Call;
 use super::{Done, Session};
-use crate::scenario::command::Mistake;
+use crate::kafka_io::command::Mistake;
 use crate::units::counted;
 
 impl Session<'_> {

@@ -5,7 +5,7 @@ use std::io::{self, BufRead};
 use super::Session;
 use super::statement::Gatherer;
 use crate::input::{InputError, Problem, Source};
-use crate::scenario::command::Mistake;
+use crate::kafka_io::command::Mistake;
 use crate::units::counted;
 
 /// A file with more mistakes than this is no script.

@@ -7,8 +7,8 @@ use super::grammar::{self, Input, Pipeline};
 use super::verbs;
 use crate::input::Problem;
 use crate::kafka_io::capture::pattern;
+use crate::kafka_io::command::syntax::{Unfinished, straighten, tokens};
 use crate::kafka_io::runbook::{HELPERS_END, HELPERS_START};
-use crate::scenario::command::syntax::{Unfinished, straighten, tokens};
 
 /// A longer command is more likely a file that is no script.
 const MOST_CONTINUATIONS: usize = 500;

@@ -1,11 +1,10 @@
 //! A picture of the cluster now: its brokers, where each replica is, and how far each copy has got.
 
+use crate::admin::{BrokerState, Flow, Health, View};
 use crate::analysis::narration::{Focus, clock, limit_of};
 use crate::cluster::{BrokerIndex, PartitionIndex};
-use crate::engine::Simulation;
-use crate::engine::inspect::{BrokerState, Flow};
-use crate::engine::record::Health;
 use crate::report::terminal::{section, table};
+use crate::simulation::Simulation;
 use crate::units::{Time, counted, grouped};
 
 const MOST_ROWS: usize = 24;
@@ -15,7 +14,7 @@ const BAR_CELLS: usize = 10;
 
 pub(super) fn picture(simulation: &Simulation, focus: &Focus) -> String {
     let cluster = simulation.cluster();
-    let flows = simulation.flows(|index| focus.includes(cluster, index));
+    let flows = simulation.look().flows(&|index| focus.includes(cluster, index));
     let copies = table(&[], flows.iter().take(MOST_ROWS).map(|flow| copy(simulation, flow)), &[0, 1, 2, 5]);
     let sections = [
         format!("At {}: {}. {}\n", clock(simulation.now()), cluster.release, health(simulation)),
@@ -38,7 +37,7 @@ fn health(simulation: &Simulation) -> String {
         (Health::MOVING, "moving"),
         (Health::NOT_PREFERRED, "off the preferred leader"),
     ];
-    let counts = conditions.map(|(condition, name)| (simulation.record().count(condition), name));
+    let counts = conditions.map(|(condition, name)| (simulation.look().count(condition), name));
     let troubles: Vec<String> = counts
         .iter()
         .filter(|(count, _)| *count > 0)
@@ -52,17 +51,17 @@ fn health(simulation: &Simulation) -> String {
 fn brokers(simulation: &Simulation) -> String {
     let cluster = simulation.cluster();
     let mut shown: Vec<BrokerIndex> = cluster.broker_indexes().collect();
-    shown.sort_by_key(|&broker| simulation.broker_state(broker) == BrokerState::Running);
+    shown.sort_by_key(|&broker| simulation.look().broker_state(broker) == BrokerState::Running);
     shown.truncate(MOST_ROWS);
     shown.sort_unstable();
     let row = |&broker: &BrokerIndex| {
         let spec = cluster.broker(broker);
         vec![
             format!("{}{}", spec.id, spec.rack.as_ref().map(|rack| format!(" ({rack})")).unwrap_or_default()),
-            simulation.broker_state(broker).to_string(),
-            grouped(simulation.record().leaders_on(broker) as usize),
-            grouped(simulation.replicas_on(broker)),
-            simulation.throttle_on(broker).map_or("-".into(), |rate| rate.to_string()),
+            simulation.look().broker_state(broker).to_string(),
+            grouped(simulation.record().leaders.on(broker) as usize),
+            grouped(simulation.look().partitions_on(broker).len()),
+            simulation.look().throttle_on(broker).map_or("-".into(), |rate| rate.to_string()),
         ]
     };
     table(&["broker", "state", "leaders", "replicas", "throttle"], shown.iter().map(row), &[0, 1])
@@ -100,7 +99,7 @@ fn partitions(simulation: &Simulation, focus: &Focus) -> String {
                 .map(|&broker| format!("{}: {}", cluster.broker(broker).id, replica(simulation, index, broker)))
                 .collect()
         };
-        [cluster.partition_name(index), simulation.size_of(index).to_string()].into_iter().chain(cells).collect()
+        [cluster.partition_name(index), simulation.look().size_of(index).to_string()].into_iter().chain(cells).collect()
     };
     let columns: Vec<String> =
         cluster.brokers.iter().filter(|_| is_grid).map(|broker| format!("broker {}", broker.id)).collect();
@@ -117,7 +116,7 @@ fn partitions(simulation: &Simulation, focus: &Focus) -> String {
 
 fn replica(simulation: &Simulation, index: PartitionIndex, broker: BrokerIndex) -> String {
     let state = &simulation.cluster().partition(index).state;
-    let role = match (simulation.broker_state(broker), state.leader == Some(broker)) {
+    let role = match (simulation.look().broker_state(broker), state.leader == Some(broker)) {
         (BrokerState::Running | BrokerState::Stopping, true) => "LEADER".into(),
         (_, true) => "DEAD LEADER".into(),
         (BrokerState::Running, _) if state.isr.contains(&broker) => "in sync".into(),
@@ -135,7 +134,7 @@ fn replica(simulation: &Simulation, index: PartitionIndex, broker: BrokerIndex) 
 
 /// It shows 100% only when nothing is lacking.
 fn bar(simulation: &Simulation, index: PartitionIndex, broker: BrokerIndex, future: bool) -> String {
-    let (size, held) = (simulation.size_of(index), simulation.held_by(index, broker, future));
+    let (size, held) = (simulation.look().size_of(index), simulation.look().held_by(index, broker, future));
     let percent = if held >= size { 100 } else { (100.0 * held.as_f64() / size.as_f64()).min(99.0) as usize };
     let full = percent * BAR_CELLS / 100;
     format!("{}{} {percent:>2}%", "█".repeat(full), "░".repeat(BAR_CELLS - full))
@@ -143,8 +142,9 @@ fn bar(simulation: &Simulation, index: PartitionIndex, broker: BrokerIndex, futu
 
 fn copy(simulation: &Simulation, flow: &Flow) -> Vec<String> {
     let (cluster, index, future) = (simulation.cluster(), flow.partition, flow.from == flow.to);
-    let gain = flow.rate.0 - simulation.written_to(index).0;
-    let lacking = simulation.size_of(index).as_f64() - simulation.held_by(index, flow.to, future).as_f64();
+    let gain = flow.rate.0 - simulation.look().written_to(index).0;
+    let lacking =
+        simulation.look().size_of(index).as_f64() - simulation.look().held_by(index, flow.to, future).as_f64();
     vec![
         cluster.partition_name(index),
         format!("{} > {}", cluster.broker(flow.from).id, cluster.broker(flow.to).id),

@@ -3,15 +3,15 @@
 use serde_json::{Map, Value, json};
 
 use super::{Done, Session, filters, status};
+use crate::admin::{BrokerState, View};
 use crate::analysis::narration::{Focus, find_partition};
 use crate::cluster::BrokerId;
-use crate::engine::inspect::BrokerState;
 use crate::input::{Problem, suggest};
+use crate::kafka_io::command::Mistake;
+use crate::kafka_io::command::syntax::assignment;
+use crate::kafka_io::command::tools::{TOOLS, Tool, base_name};
 use crate::report::terminal::{section, table, wrap};
 use crate::scenario::Step;
-use crate::scenario::command::Mistake;
-use crate::scenario::command::syntax::assignment;
-use crate::scenario::command::tools::{TOOLS, Tool, base_name};
 
 pub(super) struct Verb {
     pub name: &'static str,
@@ -158,7 +158,7 @@ impl Session<'_> {
             }
         }
         for &id in &ids {
-            let state = self.world.simulation.broker_state(self.world.cluster().find_broker(id)?);
+            let state = self.world.simulation.look().broker_state(self.world.cluster().find_broker(id)?);
             let is_pointless = match state {
                 BrokerState::Running | BrokerState::Starting => verb == "start",
                 BrokerState::Stopping => verb == "stop",
@@ -205,7 +205,7 @@ fn why(session: &mut Session, call: Call) -> Result<Done, Mistake> {
         [topic, number] => format!("{topic}-{number}"),
         _ => return Err(call.misuse().into()),
     };
-    let paragraphs = world.narrator.why(&world.scenario, &world.simulation, find_partition(world.cluster(), &name)?);
+    let paragraphs = world.narrator.why(&world.simulation, find_partition(world.cluster(), &name)?);
     Ok(paragraphs.iter().map(|paragraph| wrap(paragraph, "", "  ")).collect::<String>().into())
 }
 

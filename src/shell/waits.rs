@@ -3,10 +3,10 @@
 use super::verbs::Call;
 use super::{Done, Session};
 use crate::analysis::narration::Forecast;
-use crate::engine::HORIZON;
 use crate::input::Problem;
+use crate::kafka_io::command::Mistake;
 use crate::scenario::Action;
-use crate::scenario::command::Mistake;
+use crate::simulation::HORIZON;
 use crate::units::Time;
 
 impl Session<'_> {
@@ -46,7 +46,7 @@ impl Session<'_> {
 
     /// If the goal is never reached, the clock stops at the last change on the way.
     pub(super) fn wait_for(&mut self, goal: Option<Action>) -> Result<(), Done> {
-        let forecast = Forecast::of(&self.world.scenario, &self.world.simulation, goal, None);
+        let forecast = Forecast::of(&self.world.simulation, goal, None);
         self.world.advance_to(forecast.end);
         self.catch_up();
         if forecast.obstacles.is_empty() {

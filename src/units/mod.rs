@@ -46,6 +46,11 @@ impl Time {
         self.0 as f64 / 1e6
     }
 
+    /// Exact for over 250 years, so that times can be compared as numbers.
+    pub(crate) fn micros(self) -> f64 {
+        self.0 as f64
+    }
+
     pub(crate) const fn times(self, count: u64) -> Self {
         Self(self.0.saturating_mul(count))
     }

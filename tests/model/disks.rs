@@ -141,3 +141,20 @@ fn a_kraft_broker_halts_when_its_metadata_directory_fails() {
     assert_eq!(other_leader(case.clone().kraft("3.9")), "[1,2] L2 {2}");
     assert_eq!(other_leader(case.zookeeper("3.9")), "[1,2] L1 {1,2}");
 }
+
+#[test]
+fn the_oldest_part_of_a_log_expires_at_its_own_pace() {
+    let scenario = |percent: f64| {
+        let oldest = json!({"percent": percent, "expire_in": 100});
+        let partition = json!({"partition": 0, "replicas": [1], "size": 10_000, "write_rate": 1, "oldest": oldest});
+        let topic = json!({"name": "t", "config": {"retention.ms": 1_000_000}, "partitions": [partition]});
+        json!({"cluster": {"brokers": {"count": 1}, "topics": [topic]}, "steps": []})
+    };
+    let ran = crate::support::run(scenario(40.0));
+    for (seconds, size) in [(50.0, 8050.0), (550.0, 3550.0), (2000.0, 1000.0)] {
+        assert_near(ran.partition_at(0, seconds)["size"].as_f64().unwrap(), size);
+    }
+    assert_eq!(ran.partition_at(0, 0.0)["oldest"], json!({"percent": 40.0, "expire_in": 100.0}));
+    let refusal = brokersim::Scenario::from_json(&scenario(140.0).to_string()).err().unwrap();
+    assert!(refusal.remedy().contains("from 0 to 100"), "{refusal}");
+}

@@ -6,6 +6,7 @@ mod controller_cases;
 mod copying;
 mod dice;
 mod disks;
+mod driving;
 mod faults;
 mod field_cases;
 mod load;

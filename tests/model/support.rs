@@ -1,8 +1,9 @@
 //! Runs scenarios written as JSON values, and reads the results as users' scripts would.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use brokersim::{Scenario, Time};
+use brokersim::{Scenario, Simulation, Time};
 use serde_json::Value;
 
 pub struct Ran {
@@ -25,11 +26,29 @@ pub struct State {
 
 pub type States = BTreeMap<(String, u64), State>;
 
+/// The audit visits every replica after each instant, so larger runs have it only where a test asks.
+const ALWAYS_AUDITED: usize = 150;
+
+pub fn audit(scenario: &Value) -> Result<(), String> {
+    Simulation::new(&Scenario::from_json(&scenario.to_string()).unwrap()).run_audited()
+}
+
 pub fn run(scenario: Value) -> Ran {
     let parsed = Scenario::from_json(&scenario.to_string()).unwrap_or_else(|error| panic!("{error}\n{scenario}"));
     let mut events = Vec::new();
     let result = parsed.run_with_events(|event| events.push(serde_json::to_value(event).unwrap()));
-    Ran { scenario, result: serde_json::from_str(&result.to_json()).unwrap(), events }
+    let ran = Ran { scenario, result: serde_json::from_str(&result.to_json()).unwrap(), events };
+    if result.brokers.iter().map(|broker| broker.replicas).sum::<usize>() <= ALWAYS_AUDITED {
+        audit(&ran.scenario).unwrap_or_else(|fault| panic!("{fault}\n{}", ran.scenario));
+    }
+    ran
+}
+
+/// For a long search: those that `SEEDS=FROM..TO` names.
+pub fn seeds_asked_for(default: Range<u64>) -> Range<u64> {
+    let Ok(seeds) = std::env::var("SEEDS") else { return default };
+    let (from, to) = seeds.split_once("..").unwrap();
+    from.parse().unwrap()..to.parse().unwrap()
 }
 
 pub fn items(list: &Value) -> &[Value] {

@@ -44,7 +44,7 @@ pub(crate) struct Timed {
     pub even_load: Option<Time>,
     pub copied_bytes: Bytes,
     /// The kind of limit that set the speed for longest.
-    pub limited_by: Option<crate::engine::Resource>,
+    pub limited_by: Option<crate::admin::Resource>,
     /// The run's errors and warnings. A restart has only the warnings of overload.
     pub findings: Vec<Finding>,
     /// Settings of the cluster that the simulation does not use.

@@ -1,13 +1,14 @@
 //! Outages, writes that fail or wait, lost data, and the crashes behind them.
 
 use super::{Findings, times};
+use crate::admin::Health;
 use crate::analysis::judge::lone_replicas;
 use crate::cluster::PartitionIndex;
 use crate::controller::Election;
-use crate::engine::record::{Gauge, Health, Incident, Shortfall};
 use crate::finding::Severity::{Error, Info, Warning};
 use crate::finding::{Code, Finding};
 use crate::scenario::{Action, Outcome};
+use crate::simulation::record::{Gauge, Incident, Shortfall};
 use crate::units::{Bytes, Rate, Time, counted};
 
 /// A producer gives a record up after this long, by default (`delivery.timeout.ms`).
@@ -16,15 +17,15 @@ const DELIVERY_TIMEOUT: Time = Time::SECOND.times(120);
 impl Findings<'_> {
     pub(super) fn availability(&mut self) {
         self.offline();
-        let beyond_offline = self.record.partition_seconds(Health::UNDER_MIN_ISR)
-            > self.record.partition_seconds(Health::OFFLINE)
-            || self.record.count(Health::UNDER_MIN_ISR) > self.record.count(Health::OFFLINE);
+        let beyond_offline = self.record.conditions.partition_seconds(Health::UNDER_MIN_ISR)
+            > self.record.conditions.partition_seconds(Health::OFFLINE)
+            || self.record.conditions.count(Health::UNDER_MIN_ISR) > self.record.conditions.count(Health::OFFLINE);
         if let Some(spell) = self
             .spell(Health::UNDER_MIN_ISR, Gauge::UnderMinIsr, "fell under min.insync.replicas")
             .filter(|_| beyond_offline)
         {
             let is_left = self.run.outcome == Outcome::Settled
-                && self.record.count(Health::UNDER_MIN_ISR) > self.record.count(Health::OFFLINE);
+                && self.record.conditions.count(Health::UNDER_MIN_ISR) > self.record.conditions.count(Health::OFFLINE);
             let message = format!(
                 "{spell} Wait for the ISR before stopping the next broker, and keep one replica more than min.insync.replicas."
             );
@@ -52,7 +53,8 @@ impl Findings<'_> {
 
     /// Harm that was there at the start, and is mended by the end, is not the change's doing.
     fn add_harm(&mut self, condition: Health, finding: Finding) {
-        let is_inherited = !self.record.has_arisen(condition) && self.record.count(condition) == 0;
+        let is_inherited =
+            !self.record.conditions.has_arisen(condition) && self.record.conditions.count(condition) == 0;
         self.list.push(match is_inherited {
             true => Finding::new(finding.code, Warning, format!("The cluster began so: {}", finding.message))
                 .with_gist("partitions are out of service until the change mends them"),
@@ -65,7 +67,10 @@ impl Findings<'_> {
         let Some(spell) = self.spell(Health::OFFLINE, Gauge::Offline, "had no running leader") else { return };
         let missed = Some(self.short_by(Shortfall::Offline)).filter(|bytes| bytes.0 > 0);
         let missed = missed.map(|bytes| format!(" {bytes} could not be written.")).unwrap_or_default();
-        let (longest, leaderless) = (self.record.longest_offline(), self.record.ever_in(Health::LEADERLESS));
+        let (longest, leaderless) = (
+            self.record.conditions.longest_offline(self.run.end()),
+            self.record.conditions.ever_in(Health::LEADERLESS),
+        );
         if leaderless.is_empty() && longest <= DELIVERY_TIMEOUT {
             let message = format!(
                 "{spell} Each failed over to another replica within {longest}, once the crash was noticed.{missed} Producers that retry lose nothing, and a controlled shutdown has no such gap."
@@ -75,7 +80,7 @@ impl Findings<'_> {
         }
         let (count, cause) = match leaderless.len() {
             0 => (
-                self.record.ever_in(Health::OFFLINE).len(),
+                self.record.conditions.ever_in(Health::OFFLINE).len(),
                 "The crash was noticed only after producers give up: shorten the session timeout.".into(),
             ),
             count => {
@@ -88,7 +93,7 @@ impl Findings<'_> {
                 (count, format!("No replica of {} could take over. {remedies}", self.partitions(&leaderless)))
             }
         };
-        let gist = match self.record.count(Health::LEADERLESS) {
+        let gist = match self.record.conditions.count(Health::LEADERLESS) {
             0 => format!("an outage takes {} offline for up to {longest}", counted(count, "partition")),
             left => format!("an outage leaves {} offline", counted(left, "partition")),
         };
@@ -98,7 +103,7 @@ impl Findings<'_> {
 
     /// Judged by the placement at the start.
     fn lost_racks(&mut self) {
-        let (scenario, cluster) = (self.run.scenario, &self.run.scenario.cluster);
+        let (scenario, cluster) = (self.run.scenario(), &self.run.scenario().cluster);
         for (position, (step, (start, _))) in scenario.steps.iter().zip(self.run.simulation.step_times()).enumerate() {
             let (Action::Crash(brokers) | Action::Stop(brokers)) = &step.action else { continue };
             let Some(rack) = &cluster.broker(brokers[0]).rack else { continue };
@@ -140,29 +145,29 @@ impl Findings<'_> {
 
     /// Which partitions were in a condition, and for how long, if any were.
     fn spell(&self, condition: Health, gauge: Gauge, predicate: &str) -> Option<String> {
-        let ((peak, at), still) = (self.record.timeline.peak(gauge), self.record.count(condition));
-        let total = Time::from_seconds(self.record.partition_seconds(condition));
+        let ((peak, at), still) = (self.record.timeline.peak(gauge), self.record.conditions.count(condition));
+        let total = Time::from_seconds(self.record.conditions.partition_seconds(condition));
         let ending = if still > 0 { format!(", and {still} still at the end") } else { String::new() };
-        let partitions = self.partitions(&self.record.ever_in(condition));
+        let partitions = self.partitions(&self.record.conditions.ever_in(condition));
         (peak > 0.0).then(|| {
             format!("{partitions} {predicate}: {peak} at once at {at}, for {total} summed over partitions{ending}.")
         })
     }
 
     fn short_by(&self, shortfall: Shortfall) -> Bytes {
-        Bytes::nearest(self.record.shortfall_bytes[shortfall as usize])
+        Bytes::nearest(self.record.conditions.shortfall_bytes(shortfall))
     }
 
     /// How much of the writes fell short, and where, if any did or still do.
     pub(super) fn shortfall(&self, shortfall: Shortfall) -> Option<(String, String)> {
-        let (bytes, ongoing) = (self.short_by(shortfall), Rate(self.record.shortfall_weight(shortfall)));
+        let (bytes, ongoing) = (self.short_by(shortfall), Rate(self.record.conditions.shortfall_weight(shortfall)));
         let amount = match (bytes.0 > 0, ongoing.0 > 0.0) {
             (false, false) => return None,
             (true, false) => bytes.to_string(),
             (false, true) => ongoing.to_string(),
             (true, true) => format!("{bytes} (and still {ongoing} at the end)"),
         };
-        Some((amount, self.partitions(&self.record.ever_short(shortfall))))
+        Some((amount, self.partitions(&self.record.conditions.ever_short(shortfall))))
     }
 
     fn data_loss(&mut self) {

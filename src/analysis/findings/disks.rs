@@ -6,9 +6,9 @@ use super::Findings;
 use crate::analysis::judge::{impossible_fill, name_dir};
 use crate::cluster::space::DISK_CEILING;
 use crate::cluster::{BrokerIndex, DirIndex};
-use crate::engine::record::{Incident, Mark};
 use crate::finding::Code;
 use crate::finding::Severity::{Error, Info, Warning};
+use crate::simulation::record::{Incident, Mark};
 use crate::units::{Bytes, counted};
 
 impl Findings<'_> {
@@ -51,7 +51,7 @@ impl Findings<'_> {
         }
         self.near_misses(&filled);
         self.peak();
-        let overtaken = self.record.marked(Mark::Overtaken);
+        let overtaken = self.record.conditions.marked(Mark::Overtaken);
         if !overtaken.is_empty() {
             let message = format!(
                 "Retention deleted records of {} faster than a follower copied them, so it started again from the leader's log start. Retention never rescues a slow copy: give it more bandwidth.",

@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Findings;
+use crate::admin::{Binding, Health};
 use crate::analysis::Run;
 use crate::analysis::judge::{Reach, slips};
 use crate::cluster::config::{Config, Scope};
 use crate::cluster::{Assumed, Broker, BrokerIndex, Topic};
-use crate::engine::Binding;
-use crate::engine::record::{Gauge, Health, Incident};
 use crate::finding::Code;
 use crate::finding::Severity::Info;
 use crate::scenario::Action;
+use crate::simulation::Note;
+use crate::simulation::record::{Gauge, Incident};
 use crate::units::{Time, listed};
 
 /// Rates that any broker's network, disk and fetcher can be expected to reach: 1 Gbit/s, a small cloud
@@ -50,11 +51,13 @@ pub(in crate::analysis) fn assumptions(run: &Run) -> (Vec<String>, usize) {
     ];
     let matters = |about: Assumed| match about {
         Assumed::Release | Assumed::Start => true,
-        Assumed::Acks => !record.ever_in(Health::UNDER_MIN_ISR).is_empty() || record.first_held_back.is_some(),
+        Assumed::Acks => {
+            !record.conditions.ever_in(Health::UNDER_MIN_ISR).is_empty() || record.first_held_back.is_some()
+        }
         Assumed::Consumers => record.timeline.peak(Gauge::WriteRate).0 > SURE_RATES[0] / 100.0,
     };
     let mut assumed: Vec<(bool, String)> =
-        run.scenario.cluster.assumed.iter().map(|(about, text)| (matters(*about), text.clone())).collect();
+        run.scenario().cluster.assumed.iter().map(|(about, text)| (matters(*about), text.clone())).collect();
     for (applies, matters, text) in defaults {
         let brokers: Vec<BrokerIndex> =
             cluster.broker_indexes().filter(|&broker| applies(cluster.broker(broker))).collect();
@@ -62,7 +65,7 @@ pub(in crate::analysis) fn assumptions(run: &Run) -> (Vec<String>, usize) {
             if brokers.len() == cluster.brokers.len() { "every broker".into() } else { cluster.name_brokers(&brokers) };
         assumed.extend((!brokers.is_empty()).then(|| (matters, text.replace("{}", &named))));
     }
-    if run.scenario.steps.iter().any(|step| matches!(step.action, Action::Start { startup: Time::ZERO, .. })) {
+    if run.scenario().steps.iter().any(|step| matches!(step.action, Action::Start { startup: Time::ZERO, .. })) {
         assumed.push((true, "A broker is usable as soon as it is launched (set `startup`).".into()));
     }
     let is_throttled = |(.., binding): (Time, Time, Binding)| binding.limit.resource.is_throttle();
@@ -83,20 +86,20 @@ impl Findings<'_> {
     pub(super) fn inputs(&mut self) {
         self.growing_topics();
         self.ignored_settings();
-        self.list.extend(slips(&self.run.scenario.cluster));
+        self.list.extend(slips(&self.run.scenario().cluster));
     }
 
     /// What the run disturbed. Bytes are no guide, since they may be what is unknown.
     pub(super) fn reach(&self) -> Reach {
-        let mut copied = self.record.ever_in(Health::MOVING);
-        for (_, incident) in self.incidents() {
-            if let Incident::MovesStarted { summary, .. } = incident {
+        let mut copied = self.record.conditions.ever_in(Health::MOVING);
+        for (_, note) in self.notes() {
+            if let Note::MovesStarted { summary, .. } = note {
                 copied.extend(&summary.between_dirs);
             }
         }
         let (mut restarts, mut wipes) =
             (false, self.incidents().any(|(_, one)| matches!(one, Incident::DirFailed { .. })));
-        for step in &self.run.scenario.steps {
+        for step in &self.run.scenario().steps {
             let wipe = match &step.action {
                 Action::Start { wipe, .. } => *wipe,
                 Action::RandomFailures(failures) => failures.wipe_chance > 0.0,
@@ -105,13 +108,13 @@ impl Findings<'_> {
             };
             (restarts, wipes) = (true, wipes || wipe);
         }
-        let caught_up = if restarts { self.record.ever_in(Health::OUT_OF_SYNC) } else { Vec::new() };
+        let caught_up = if restarts { self.record.conditions.ever_in(Health::OUT_OF_SYNC) } else { Vec::new() };
         copied.extend(caught_up.iter().filter(|_| wipes));
         Reach { copied, caught_up, peak_sent: self.record.brokers.iter().map(|broker| broker.peak_rates[1]).collect() }
     }
 
     fn growing_topics(&mut self) {
-        let cluster = &self.run.scenario.cluster;
+        let cluster = &self.run.scenario().cluster;
         let grows = |topic: &&Topic| {
             let retention = cluster.topic_settings(topic).retention;
             let (mut size, mut steady) = (0.0, 0.0);
@@ -137,7 +140,7 @@ impl Findings<'_> {
 
     fn ignored_settings(&mut self) {
         let mut configs: Vec<(&Config, Scope)> = Vec::new();
-        for cluster in [&self.run.scenario.cluster, self.run.cluster()] {
+        for cluster in [&self.run.scenario().cluster, self.run.cluster()] {
             configs.push((&cluster.config, Scope::Cluster));
             configs.extend(cluster.brokers.iter().map(|broker| (&broker.config, Scope::Broker)));
             configs.extend(cluster.topics.iter().map(|topic| (&topic.config, Scope::Topic)));

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::{Findings, times};
+use crate::admin::Health;
 use crate::cluster::{PartitionIndex, Presence};
-use crate::engine::record::{Health, Incident};
 use crate::finding::Code;
 use crate::finding::Severity::{Info, Warning};
 use crate::scenario::{Action, Outcome};
+use crate::simulation::Note;
+use crate::simulation::record::Incident;
 use crate::units::{Time, counted};
 
 impl Findings<'_> {
@@ -19,13 +21,13 @@ impl Findings<'_> {
 
     fn demotions(&mut self) {
         let mut by_step: BTreeMap<usize, usize> = BTreeMap::new();
-        for (_, incident) in self.incidents() {
-            if let Incident::Demoted { step, partitions } = *incident {
+        for (_, note) in self.notes() {
+            if let Note::Demoted { step, partitions } = *note {
                 *by_step.entry(step).or_default() += partitions;
             }
         }
         for (step, count) in by_step {
-            let afterwards = match self.run.scenario.steps[step].action {
+            let afterwards = match self.run.scenario().steps[step].action {
                 Action::Demote(_) => "The order stays so: restore it with the `leaders` policy, or a plan of your own.",
                 _ => "Each list gets its order back after the restart, and an election then returns the leader.",
             };
@@ -61,7 +63,7 @@ impl Findings<'_> {
                 && cluster.broker(state.preferred_leader()).presence == Presence::Up
         };
         let displaced: Vec<PartitionIndex> =
-            self.record.partitions_with(Health::NOT_PREFERRED).into_iter().filter(could_lead).collect();
+            self.record.conditions.partitions_with(Health::NOT_PREFERRED).into_iter().filter(could_lead).collect();
         if displaced.is_empty() || self.run.outcome != Outcome::Settled {
             return;
         }
@@ -74,7 +76,7 @@ impl Findings<'_> {
         let message = format!(
             "The preferred leader of {} is in sync but does not lead, and leader skew ends at {:.2}. Only an election moves leadership back, and {why}. Run a preferred election.",
             self.partitions(&displaced),
-            self.record.skew[0]
+            self.record.leaders.skew()[0]
         );
         self.add(Warning, Code::LeadersNotPreferred, message);
     }

@@ -12,12 +12,13 @@ mod steps;
 pub(super) use inputs::{SURE_DISK_RATE, assumptions};
 
 use super::{Run, Safety, judge};
+use crate::admin::{Binding, Limit, Resource};
 use crate::cluster::unknown::Fact;
 use crate::cluster::{Broker, BrokerIndex, Cluster, PartitionIndex};
-use crate::engine::record::{Incident, Record};
-use crate::engine::{Binding, CopyKind, Limit, Resource};
 use crate::finding::{Code, Finding, Severity};
 use crate::scenario::Outcome;
+use crate::simulation::record::{Incident, Record};
+use crate::simulation::{CopyKind, Note};
 use crate::units::{Time, counted};
 
 /// More findings than this of one kind are counted rather than told.
@@ -25,7 +26,7 @@ const MOST_OF_A_KIND: usize = 8;
 
 /// The findings so far, and the run that they are about.
 struct Findings<'a> {
-    run: &'a Run<'a>,
+    run: &'a Run,
     record: &'a Record,
     list: Vec<Finding>,
 }
@@ -40,7 +41,7 @@ pub(super) fn all(run: &Run) -> Vec<Finding> {
     findings.speed();
     findings.leaders();
     findings.inputs();
-    let transition = judge::Transition { before: &run.scenario.cluster, after: run.cluster(), took: run.end() };
+    let transition = judge::Transition { before: &run.scenario().cluster, after: run.cluster(), took: run.end() };
     findings.list.extend(transition.placement());
     findings.list.extend(transition.unknowns(&findings.reach()));
     if run.outcome == Outcome::Settled {
@@ -110,9 +111,13 @@ impl<'a> Findings<'a> {
         self.record.incidents.iter().map(|(time, incident)| (*time, incident))
     }
 
+    fn notes(&self) -> impl Iterator<Item = (Time, &'a Note)> + use<'a> {
+        self.run.simulation.notes().iter().map(|(time, note)| (*time, note))
+    }
+
     /// `Step 2 (verify)`.
     fn step(&self, step: usize) -> String {
-        format!("Step {} ({})", step + 1, self.run.scenario.steps[step].action.label(self.run.cluster()))
+        format!("Step {} ({})", step + 1, self.run.scenario().steps[step].action.label(self.run.cluster()))
     }
 
     fn broker(&self, broker: BrokerIndex) -> String {

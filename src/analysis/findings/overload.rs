@@ -1,10 +1,11 @@
 //! The harm done when a network, disk or fetcher is asked for more than it has.
 
 use super::{Findings, remedy_for};
-use crate::engine::record::{Mark, Saturation, Shortfall};
-use crate::engine::{Binding, CopyKind, Resource};
+use crate::admin::{Binding, Resource};
 use crate::finding::Severity::Warning;
 use crate::finding::{Code, Finding};
+use crate::simulation::CopyKind;
+use crate::simulation::record::{Mark, Saturation, Shortfall};
 use crate::units::{Rate, Time, counted};
 
 /// A client gives a request up after this long, by default (`request.timeout.ms`).
@@ -24,7 +25,8 @@ impl Findings<'_> {
             );
             self.add(Warning, Code::ProducersHeldBack, message);
         }
-        let (starved, evicted) = (self.record.marked(Mark::Starved), self.record.marked(Mark::Evicted));
+        let (starved, evicted) =
+            (self.record.conditions.marked(Mark::Starved), self.record.conditions.marked(Mark::Evicted));
         let fate = match evicted.len() {
             0 => "None was behind for long enough to leave the ISR.".into(),
             count if count == starved.len() => "All left the ISR after replica.lag.time.max.ms.".into(),

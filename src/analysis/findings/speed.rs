@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::{Findings, remedy_for, steady_use};
+use crate::admin::{Binding, Health, Limit, Resource};
 use crate::cluster::config::{FOLLOWER_REPLICAS, LEADER_REPLICAS};
 use crate::cluster::throttled_replicas::ThrottledReplicas;
 use crate::cluster::{BrokerIndex, Cluster};
-use crate::engine::record::{Health, Incident, LimitTrack, MoveSummary};
-use crate::engine::{Binding, CopyKind, Limit, Resource};
 use crate::finding::Code;
 use crate::finding::Severity::{Info, Warning};
 use crate::scenario::Throttle;
+use crate::simulation::record::LimitTrack;
+use crate::simulation::{CopyKind, MoveSummary, Note};
 use crate::units::{Bytes, Rate, Time, listed};
 
 /// As a part of the bytes to copy.
@@ -55,8 +56,8 @@ impl Findings<'_> {
     pub(super) fn speed(&mut self) {
         let ends: Vec<Option<Time>> = self.run.simulation.step_times().map(|(_, end)| end).collect();
         let mut first_plan = self.run.end();
-        for (start, incident) in self.incidents() {
-            if let Incident::MovesStarted { step, summary } = incident {
+        for (start, note) in self.notes() {
+            if let Note::MovesStarted { step, summary } = note {
                 first_plan = first_plan.min(start);
                 self.move_speed(*step, summary, start, ends[*step]);
             }
@@ -208,7 +209,7 @@ impl Findings<'_> {
 
     /// Says nothing of throttles that stood at the start and are as they were.
     fn throttles_left(&mut self) {
-        let (start, cluster) = (&self.run.scenario.cluster, self.run.cluster());
+        let (start, cluster) = (&self.run.scenario().cluster, self.run.cluster());
         let rates_in = |cluster: &Cluster, broker: BrokerIndex| {
             let settings = cluster.broker_settings(cluster.broker(broker));
             [settings.leader_throttle, settings.follower_throttle]
@@ -224,7 +225,7 @@ impl Findings<'_> {
         let is_new = brokers.iter().any(|&broker| rates_in(start, broker) != rates_in(cluster, broker))
             || topics.iter().any(|&topic| lists_in(start, topic) != lists_in(cluster, topic));
         let topics = listed(topics.into_iter().map(|topic| &cluster.topics[topic].name));
-        let is_left = is_new && !topics.is_empty() && self.record.count(Health::MOVING) == 0;
+        let is_left = is_new && !topics.is_empty() && self.record.conditions.count(Health::MOVING) == 0;
         if let Some(rate) = rates.first().filter(|_| is_left) {
             let message = format!(
                 "A throttle of {rate} is still set on {}, for {topics}. Brokers never remove one, and it will slow any later catch-up. End with `verify`.",

@@ -1,10 +1,10 @@
 //! Why a run did not settle.
 
 use super::{Findings, remedy_for, sentence, steady_use};
-use crate::engine::Resource;
-use crate::engine::stall::{Diagnosis, SlowCopies};
+use crate::admin::Resource;
 use crate::finding::{Code, Severity};
 use crate::scenario::Outcome;
+use crate::simulation::{Diagnosis, SlowCopies};
 use crate::units::{Bytes, Rate, counted};
 
 impl Findings<'_> {
@@ -65,7 +65,7 @@ impl Findings<'_> {
         let unfinished = self.run.simulation.step_times().filter(|(_, end)| end.is_none()).count();
         let copying: usize = diagnosis.slow.iter().map(|copies| copies.partitions.len()).sum();
         let left = Bytes::nearest(self.record.bytes_left_to_move());
-        let (why, remedy) = match (self.run.simulation.is_over_work_limit(), self.run.scenario.until) {
+        let (why, remedy) = match (self.run.simulation.is_over_work_limit(), self.run.scenario().until) {
             (true, _) => {
                 ("the limit on computing work", "Simulate a shorter time, or a cluster that is less overloaded.")
             }

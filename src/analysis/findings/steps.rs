@@ -3,22 +3,23 @@
 use std::collections::BTreeMap;
 
 use super::{Findings, sentence, times};
-use crate::engine::record::{Gauge, Incident, Mark, MoveSummary};
 use crate::finding::Code;
 use crate::finding::Severity::{Error, Info, Warning};
 use crate::scenario::Action;
+use crate::simulation::record::{Gauge, Mark};
+use crate::simulation::{MoveSummary, Note};
 use crate::units::{Rate, Time, counted, listed};
 
 impl Findings<'_> {
     pub(super) fn steps(&mut self) {
-        for (time, incident) in self.incidents() {
-            let (severity, code, step, verb, problem) = match incident {
-                Incident::Refused { step, problem } => (Error, Code::StepRefused, step, "was refused", problem),
-                Incident::Incomplete { step, problem } => (Warning, Code::StepIncomplete, step, "fell short", problem),
-                Incident::ReleaseRule { step, problem } => {
+        for (time, note) in self.notes() {
+            let (severity, code, step, verb, problem) = match note {
+                Note::Refused { step, problem } => (Error, Code::StepRefused, step, "was refused", problem),
+                Note::Incomplete { step, problem } => (Warning, Code::StepIncomplete, step, "fell short", problem),
+                Note::ReleaseRule { step, problem } => {
                     (Warning, Code::ReleaseRule, step, "met a rule of this release", problem)
                 }
-                Incident::MovesStarted { step, summary } => {
+                Note::MovesStarted { step, summary } => {
                     self.plan(*step, summary);
                     continue;
                 }
@@ -30,7 +31,7 @@ impl Findings<'_> {
                 format!("{} {verb} at {time}: {}. {}", self.step(*step), problem.cause, sentence(&problem.remedy)),
             );
         }
-        let waited = self.record.marked(Mark::WaitedForKeptReplica);
+        let waited = self.record.conditions.marked(Mark::WaitedForKeptReplica);
         if !waited.is_empty() {
             let message = format!(
                 "The new replicas of {} were in sync, but {} completes such a move only when the replicas that stay are in sync too. Keep their brokers running during the move.",
@@ -66,10 +67,10 @@ impl Findings<'_> {
 
     fn pacing(&mut self) {
         let (mut rounds, mut waits) = (BTreeMap::<usize, usize>::new(), BTreeMap::<usize, (usize, Time)>::new());
-        for (_, incident) in self.incidents() {
-            match *incident {
-                Incident::Paced { step, rounds: more } => *rounds.entry(step).or_default() += more,
-                Incident::GateHeld { step, waited } => {
+        for (_, note) in self.notes() {
+            match *note {
+                Note::Paced { step, rounds: more } => *rounds.entry(step).or_default() += more,
+                Note::GateHeld { step, waited } => {
                     let (count, total) = waits.entry(step).or_default();
                     (*count, *total) = (*count + 1, *total + waited);
                 }
@@ -96,8 +97,8 @@ impl Findings<'_> {
 
     fn random_failures(&mut self) {
         let mut drawn: BTreeMap<usize, Vec<String>> = BTreeMap::new();
-        for (time, incident) in self.incidents() {
-            if let Incident::RandomFailure { step, broker, wiped } = *incident {
+        for (time, note) in self.notes() {
+            if let Note::RandomFailure { step, broker, wiped } = *note {
                 drawn.entry(step).or_default().push(format!(
                     "{} at {time}{}",
                     self.broker(broker),
@@ -106,7 +107,7 @@ impl Findings<'_> {
             }
         }
         for (step, failures) in drawn {
-            let (step, count, seed) = (self.step(step), counted(failures.len(), "failure"), self.run.scenario.seed);
+            let (step, count, seed) = (self.step(step), counted(failures.len(), "failure"), self.run.scenario().seed);
             self.add(
                 Info,
                 Code::RandomFailures,
@@ -125,12 +126,10 @@ impl Findings<'_> {
             self.add(Info, Code::LoadChanged, format!("The write load varied with time. {peak} Copies gain fastest when it is low; `start_time` moves the run within the day."));
         }
         for (position, (step, (start, _))) in
-            self.run.scenario.steps.iter().zip(self.run.simulation.step_times()).enumerate()
+            self.run.scenario().steps.iter().zip(self.run.simulation.step_times()).enumerate()
         {
-            let refused = || {
-                self.incidents()
-                    .any(|(_, incident)| matches!(incident, Incident::Refused { step, .. } if *step == position))
-            };
+            let refused =
+                || self.notes().any(|(_, note)| matches!(note, Note::Refused { step, .. } if *step == position));
             let (code, consequence) = match step.action {
                 Action::Burst { .. } => (Code::LoadChanged, format!("{peak} Leave that much room in throttles and networks.")),
                 Action::Slow(_) => (Code::LoadChanged, "Whatever that broker leads or follows shared the lower capacity. Demote a broker that is known to be slow.".into()),

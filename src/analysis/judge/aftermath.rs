@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::Transition;
+use crate::admin::{AT_LIMIT, Resource};
 use crate::cluster::{BrokerIndex, Cluster, PartitionIndex, Presence};
-use crate::engine::{AT_LIMIT, Resource};
 use crate::finding::Severity::{Error, Warning};
 use crate::finding::{Code, Finding};
 use crate::units::{Rate, counted, grouped};

@@ -1,10 +1,10 @@
 //! Puts one decision of the controller into words.
 
 use super::{Entry, Subject, list};
+use crate::admin::{BrokerState, Change, View};
 use crate::cluster::{Acks, BrokerIndex, Brokers, Cluster, PartitionState};
 use crate::controller::{Election, Trigger};
-use crate::engine::inspect::BrokerState;
-use crate::engine::{Change, Simulation};
+use crate::simulation::Simulation;
 
 struct Telling<'a> {
     simulation: &'a Simulation,
@@ -61,7 +61,7 @@ impl Telling<'_> {
         let (broker, why) = match self.change.trigger {
             Trigger::CaughtUp(broker) => return Some(self.joins(broker)),
             Trigger::Stopping(broker) => (broker, "it is shutting down"),
-            Trigger::Lost(broker) if self.simulation.broker_state(broker) == BrokerState::Running => {
+            Trigger::Lost(broker) if self.simulation.look().broker_state(broker) == BrokerState::Running => {
                 (broker, "the controller has lost touch with that replica")
             }
             Trigger::Lost(broker) => (broker, "the controller knows that it is gone"),
@@ -126,8 +126,11 @@ impl Telling<'_> {
     fn leader(&self, automatic: bool) -> Option<String> {
         let (name, replicas) = (&self.name, self.list(&self.after.replicas));
         let Some(leader) = self.after.leader else {
-            let unclean =
-                if self.simulation.settings_of(self.change.partition).unclean_election { "" } else { " and in sync" };
+            let unclean = if self.simulation.look().settings_of(self.change.partition).unclean_election {
+                ""
+            } else {
+                " and in sync"
+            };
             return self
                 .before
                 .leader
@@ -170,7 +173,7 @@ impl Telling<'_> {
 
     fn under_min_isr(&self) -> Option<String> {
         let (index, in_sync) = (self.change.partition, self.after.isr.len());
-        let needed = self.simulation.min_isr(index);
+        let needed = self.simulation.look().min_isr(index);
         let falls = self.after.leader.is_some()
             && in_sync < needed
             && (self.before.isr.len() >= needed || self.before.leader.is_none());

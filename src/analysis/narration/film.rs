@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{Entry, Focus, Subject, clock, limit_of};
+use crate::admin::{BrokerState, View};
 use crate::analysis::Run;
 use crate::cluster::{BrokerId, BrokerIndex, PartitionIndex};
-use crate::engine::Simulation;
-use crate::engine::inspect::BrokerState;
 use crate::kafka_io::describe::Listing;
+use crate::simulation::Simulation;
 use crate::units::{Rate, Time};
 
 /// What fits on a screen. A cluster of up to `WHOLE_CLUSTER` brokers is shown whole, and the first
@@ -200,15 +200,17 @@ impl Film {
         let (fills, arrows) = (self.fills(simulation), self.arrows(simulation));
         let mut frame = Frame { time, lines: told.iter().map(line).collect(), fills, arrows, ..Frame::default() };
         for (at, &BrokerLabel { index, .. }) in self.brokers.iter().enumerate() {
-            let (state, leaders) = (simulation.broker_state(index), simulation.record().leaders_on(index));
-            let throttle = simulation.throttle_on(index).map(|rate| rate.to_string());
+            let (state, leaders) = (simulation.look().broker_state(index), simulation.record().leaders.on(index));
+            let throttle = simulation.look().throttle_on(index).map(|rate| rate.to_string());
             update(&mut self.current.brokers, &mut frame.brokers, at, BrokerView { state, leaders, throttle });
         }
         for (at, index) in self.existing(simulation) {
             let view = self.view(simulation, index);
             update(&mut self.current.partitions, &mut frame.partitions, at, view);
             if self.partitions[at].topic == at {
-                let header = Listing::of(simulation.cluster()).header(&simulation.topic_now(index));
+                let mut topic = simulation.cluster().topic_of(index).clone();
+                simulation.look().settings_of(index).write_lists(&mut topic.config);
+                let header = Listing::of(simulation.cluster()).header(&topic);
                 update(&mut self.current.headers, &mut frame.headers, at, header);
             }
         }
@@ -244,10 +246,10 @@ impl Film {
     }
 
     fn fills(&self, simulation: &Simulation) -> Vec<Fill> {
-        let (flows, mut fills) = (simulation.flows(|index| self.shows(index)), Vec::new());
+        let (flows, mut fills) = (simulation.look().flows(&|index| self.shows(index)), Vec::new());
         for (partition, index) in self.existing(simulation) {
             for &host in &simulation.cluster().partition(index).state.replicas {
-                let (held, size) = (simulation.held_by(index, host, false), simulation.size_of(index));
+                let (held, size) = (simulation.look().held_by(index, host, false), simulation.look().size_of(index));
                 let Some(broker) = self.position(host).filter(|_| held < size) else { continue };
                 let percent = (1000.0 * held.as_f64() / size.as_f64()).floor() / 10.0;
                 let copying = flows.iter().any(|flow| flow.partition == index && flow.to == host);
@@ -259,7 +261,7 @@ impl Film {
 
     fn arrows(&self, simulation: &Simulation) -> Vec<Arrow> {
         let mut pairs: BTreeMap<(usize, usize), (f64, Option<String>)> = BTreeMap::new();
-        for flow in simulation.flows(|index| self.shows(index)) {
+        for flow in simulation.look().flows(&|index| self.shows(index)) {
             if let Some(pair) = self.position(flow.from).zip(self.position(flow.to)) {
                 pairs.entry(pair).or_insert_with(|| (0.0, limit_of(simulation.cluster(), &flow))).0 += flow.rate.0;
             }

@@ -1,9 +1,9 @@
 //! What would come of leaving a cluster alone, found by running a copy of its simulation ahead.
 
 use crate::analysis::{Run, findings};
-use crate::engine::{HORIZON, Listener, Simulation};
 use crate::finding::Code;
-use crate::scenario::{Action, Outcome, Scenario, Start, Step};
+use crate::scenario::{Action, Outcome, Start, Step};
+use crate::simulation::{Listener, Simulation};
 use crate::units::Time;
 
 pub(crate) struct Forecast {
@@ -14,12 +14,12 @@ pub(crate) struct Forecast {
 }
 
 impl Forecast {
-    /// `simulation` has the steps of `scenario`. The goal is the end of a waiting action, or with
+    /// The goal is the end of a waiting action, or with
     /// none that the cluster settles.
-    pub fn of(scenario: &Scenario, simulation: &Simulation, goal: Option<Action>, listener: Listener) -> Self {
+    pub fn of(simulation: &Simulation, goal: Option<Action>, listener: Listener) -> Self {
         let (now, mut ahead) = (simulation.now(), simulation.clone());
-        let step = goal.map(|action| ahead.add_step(&Step { start: Start::At(now), note: None, action }));
-        let outcome = ahead.run(HORIZON, listener);
+        let step = goal.map(|action| ahead.add_step(Step { start: Start::At(now), note: None, action }));
+        let outcome = ahead.run(listener);
         let reached = match step {
             Some(step) => ahead.step_times().nth(step).and_then(|(_, end)| end),
             None => (outcome == Outcome::Settled).then(|| ahead.now()),
@@ -30,7 +30,7 @@ impl Forecast {
         let (end, diagnosis) = (now.max(ahead.record().last_change), Some(ahead.diagnose()));
         ahead.close_books();
         let explains = [Code::ThrottleTooLow, Code::CapacityTooLow, Code::WaitingForBroker, Code::TimeLimit];
-        let found = findings::all(&Run { scenario, simulation: ahead, outcome, diagnosis }).into_iter();
+        let found = findings::all(&Run { simulation: ahead, outcome, diagnosis }).into_iter();
         let mut obstacles: Vec<String> = found.filter(|it| explains.contains(&it.code)).map(|it| it.message).collect();
         if obstacles.is_empty() {
             obstacles.push("Nothing that is under way would bring it about.".into());

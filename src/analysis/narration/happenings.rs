@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::{Narrator, Subject, list};
+use crate::admin::{BrokerState, Flow, View};
 use crate::analysis::findings::{limit, sentence};
 use crate::cluster::{BrokerIndex, Cluster, PartitionIndex};
-use crate::engine::Simulation;
-use crate::engine::inspect::{BrokerState, Flow};
-use crate::engine::record::Incident;
 use crate::input::Problem;
-use crate::scenario::Step;
+use crate::simulation::record::Incident;
+use crate::simulation::{Note, Simulation};
 use crate::units::{Bytes, Time, counted, grouped};
 
 /// With no partitions chosen, more flows than this at once are only counted.
@@ -44,18 +43,20 @@ impl Narrator {
     pub(super) fn steps_starting(&mut self, simulation: &Simulation, count: usize) -> Vec<(usize, usize)> {
         self.steps.resize(count, (false, false));
         let untold = (0..count).filter(|&step| !self.steps[step].0);
-        let mut starting: Vec<_> = untold.filter_map(|step| Some((simulation.changes_before(step)?, step))).collect();
+        let mut starting: Vec<_> =
+            untold.filter_map(|step| Some((simulation.tasks()[step].changes_before?, step))).collect();
         starting.sort_unstable_by(|a, b| b.cmp(a));
         starting
     }
 
-    pub(super) fn tell_step(&mut self, simulation: &Simulation, steps: &[Step], at: usize) {
+    pub(super) fn tell_step(&mut self, simulation: &Simulation, at: usize) {
+        let steps = &simulation.scenario().steps;
         self.tell_steps_ended(simulation, at);
         self.steps[at].0 = true;
         let note = steps[at].note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
         let label = steps[at].action.label(simulation.cluster());
         self.tell(simulation, Subject::Step, None, format!("step {}: {label}{note}", at + 1));
-        let printed = simulation.printed_by(at).trim_end();
+        let printed = simulation.tasks()[at].printed.trim_end();
         if !printed.is_empty() {
             self.tell(simulation, Subject::Printed, None, printed.to_owned());
         }
@@ -75,7 +76,7 @@ impl Narrator {
 
     /// Tells a broker's state, if that is news.
     pub(super) fn tell_broker(&mut self, simulation: &Simulation, broker: BrokerIndex, incidents: &[(Time, Incident)]) {
-        let state = simulation.broker_state(broker);
+        let state = simulation.look().broker_state(broker);
         let before = std::mem::replace(&mut self.brokers[usize::from(broker)], state);
         let news = match (before, state) {
             _ if before == state => return,
@@ -113,16 +114,21 @@ impl Narrator {
         }
     }
 
+    pub(super) fn tell_notes(&mut self, simulation: &Simulation) {
+        for (_, note) in &simulation.notes()[std::mem::replace(&mut self.notes_told, simulation.notes().len())..] {
+            let text = match note {
+                Note::Refused { problem, .. } => format!("refused: {}", advice(problem)),
+                Note::Incomplete { problem, .. } | Note::ReleaseRule { problem, .. } => advice(problem),
+                _ => continue,
+            };
+            self.tell(simulation, Subject::Refusal, None, text);
+        }
+    }
+
     pub(super) fn tell_incidents(&mut self, simulation: &Simulation, incidents: &[(Time, Incident)]) {
         let cluster = simulation.cluster();
         for (_, incident) in incidents {
             let (subject, partition, text) = match *incident {
-                Incident::Refused { ref problem, .. } => {
-                    (Subject::Refusal, None, format!("refused: {}", advice(problem)))
-                }
-                Incident::Incomplete { ref problem, .. } | Incident::ReleaseRule { ref problem, .. } => {
-                    (Subject::Refusal, None, advice(problem))
-                }
                 Incident::DataLost { partition, leader, bytes, .. } => {
                     let (name, leader) = (cluster.partition_name(partition), cluster.name_brokers(&[leader]));
                     let lost = Bytes::nearest(bytes);
@@ -159,19 +165,21 @@ impl Narrator {
 
     /// A flow is told when it begins, and when another kind or size of limit takes it over.
     pub(super) fn tell_flows(&mut self, simulation: &Simulation) {
-        let is_crowded = self.focus.is_everything() && simulation.flow_count() > MOST_FLOWS;
+        let is_crowded = self.focus.is_everything() && simulation.look().flow_count() > MOST_FLOWS;
         if is_crowded && !self.was_crowded {
-            let text =
-                format!("{} replicas are copying, too many to tell the rate of each", grouped(simulation.flow_count()));
+            let text = format!(
+                "{} replicas are copying, too many to tell the rate of each",
+                grouped(simulation.look().flow_count())
+            );
             self.tell(simulation, Subject::Copy, None, text);
         }
         // Once it is crowded it stays so until all have ended, or the last would be told as if new.
-        self.was_crowded = is_crowded || self.was_crowded && simulation.flow_count() > 0;
+        self.was_crowded = is_crowded || self.was_crowded && simulation.look().flow_count() > 0;
         if self.was_crowded {
             return self.limits.clear();
         }
         let (cluster, mut limits) = (simulation.cluster(), BTreeMap::new());
-        for flow in simulation.flows(|index| self.focus.includes(cluster, index)) {
+        for flow in simulation.look().flows(&|index| self.focus.includes(cluster, index)) {
             let Some(binding) = flow.binding else { continue };
             let key = (flow.partition, flow.to);
             limits.insert(key, (binding.limit, binding.capacity));
@@ -188,7 +196,7 @@ impl Narrator {
 }
 
 fn flow_begins(simulation: &Simulation, flow: &Flow) -> String {
-    let (cluster, written) = (simulation.cluster(), simulation.written_to(flow.partition));
+    let (cluster, written) = (simulation.cluster(), simulation.look().written_to(flow.partition));
     let held = limit_of(cluster, flow).map(|limit| format!(": the limit is {limit}")).unwrap_or_default();
     let aside = match flow.binding {
         _ if flow.rate <= written => format!(", and with {written} being written it does not gain"),

@@ -19,13 +19,12 @@ pub(crate) use forecast::Forecast;
 pub(crate) use happenings::{advice, limit_of};
 pub(crate) use story::Story;
 
+use crate::admin::{BrokerState, Change, Limit, View};
 use crate::cluster::{BrokerIndex, Cluster, PartitionIndex, PartitionState};
 use crate::controller::Trigger;
-use crate::engine::inspect::BrokerState;
-use crate::engine::record::Incident;
-use crate::engine::{Change, Limit, Simulation};
 use crate::input::Problem;
-use crate::scenario::Step;
+use crate::simulation::Simulation;
+use crate::simulation::record::Incident;
 use crate::units::{Rate, Time};
 
 /// One sentence of the story.
@@ -113,6 +112,7 @@ pub(crate) struct Narrator {
     steps: Vec<(bool, bool)>,
     limits: BTreeMap<(PartitionIndex, BrokerIndex), (Limit, Rate)>,
     incidents_told: usize,
+    notes_told: usize,
     solves_seen: u64,
     was_crowded: bool,
 }
@@ -124,29 +124,24 @@ impl Narrator {
             entries: Vec::new(),
             focus,
             states: cluster.partitions.iter().map(|partition| partition.state.clone()).collect(),
-            brokers: cluster.broker_indexes().map(|broker| simulation.broker_state(broker)).collect(),
+            brokers: cluster.broker_indexes().map(|broker| simulation.look().broker_state(broker)).collect(),
             steps: Vec::new(),
             limits: BTreeMap::new(),
             incidents_told: 0,
+            notes_told: 0,
             solves_seen: 0,
             was_crowded: false,
         }
     }
 
-    /// Runs `simulation`, whose steps are `steps`, to `until`. After each instant `watch` is given
+    /// Runs `simulation` to `until`. After each instant `watch` is given
     /// what was told of it.
-    pub fn follow(
-        &mut self,
-        simulation: &mut Simulation,
-        steps: &[Step],
-        until: Time,
-        mut watch: impl FnMut(&Simulation, &[Entry]),
-    ) {
+    pub fn follow(&mut self, simulation: &mut Simulation, until: Time, mut watch: impl FnMut(&Simulation, &[Entry])) {
         let mut changes = Vec::new();
-        simulation.advance_to(simulation.now(), Some(&mut |_, change| changes.push(change.clone())));
+        simulation.advance_telling(simulation.now(), Some(&mut |_, change| changes.push(change.clone())));
         loop {
             let told = self.entries.len();
-            self.tell_instant(simulation, steps, &std::mem::take(&mut changes));
+            self.tell_instant(simulation, &std::mem::take(&mut changes));
             watch(simulation, &self.entries[told..]);
             if !simulation.next_instant(until, Some(&mut |_, change| changes.push(change.clone()))) {
                 return;
@@ -155,10 +150,10 @@ impl Narrator {
     }
 
     /// Steps and brokers are told where they fall among the changes, so that causes come first.
-    fn tell_instant(&mut self, simulation: &Simulation, steps: &[Step], changes: &[Change]) {
+    fn tell_instant(&mut self, simulation: &Simulation, changes: &[Change]) {
         let incidents = &simulation.record().incidents[self.incidents_told..];
         self.incidents_told += incidents.len();
-        let mut starting = self.steps_starting(simulation, steps.len());
+        let mut starting = self.steps_starting(simulation, simulation.tasks().len());
         for broker in simulation.cluster().broker_indexes() {
             if matches!(
                 self.brokers[usize::from(broker)],
@@ -171,22 +166,23 @@ impl Narrator {
         let mut automatic: usize = incidents.iter().map(|(_, incident)| auto_rebalanced(incident)).sum();
         for (at, change) in changes.iter().enumerate() {
             while let Some((_, step)) = starting.pop_if(|&mut (place, _)| place <= at) {
-                self.tell_step(simulation, steps, step);
+                self.tell_step(simulation, step);
             }
             changes::cause(change).into_iter().for_each(|broker| self.tell_broker(simulation, broker, incidents));
             let is_automatic = automatic > 0 && change.trigger == Trigger::PreferredElection;
             automatic -= usize::from(is_automatic);
             self.tell_change(simulation, change, is_automatic);
         }
-        starting.into_iter().rev().for_each(|(_, step)| self.tell_step(simulation, steps, step));
+        starting.into_iter().rev().for_each(|(_, step)| self.tell_step(simulation, step));
         simulation.cluster().broker_indexes().for_each(|broker| self.tell_broker(simulation, broker, incidents));
         self.tell_new_partitions(simulation, simulation.cluster().partitions.len());
         self.tell_incidents(simulation, incidents);
+        self.tell_notes(simulation);
         let is_shared_anew = std::mem::replace(&mut self.solves_seen, simulation.record().solves) != self.solves_seen;
-        if is_shared_anew || simulation.flow_count() == 0 {
+        if is_shared_anew || simulation.look().flow_count() == 0 {
             self.tell_flows(simulation);
         }
-        self.tell_steps_ended(simulation, steps.len());
+        self.tell_steps_ended(simulation, simulation.tasks().len());
     }
 
     /// Of a partition that changes in the instant of its birth, no earlier state is known.

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Entry, Film, Focus, Narrator};
+use crate::admin::Change;
 use crate::analysis::{Run, RunResult};
-use crate::engine::{Change, Simulation};
 use crate::input::Problem;
 use crate::scenario::{Outcome, Scenario};
+use crate::simulation::Simulation;
 use crate::units::Time;
 
 /// A film has a frame at each of this many even times, besides those at which something happens.
@@ -38,7 +39,7 @@ impl Story {
         for tick in (1..=TICKS).map(|tick| if tick == TICKS { end } else { end.divided_by(TICKS).times(tick) }) {
             let mut watch =
                 |simulation: &Simulation, told: &[Entry]| film.iter_mut().for_each(|it| it.watch(simulation, told));
-            narrator.follow(&mut simulation, &scenario.steps, tick, &mut watch);
+            narrator.follow(&mut simulation, tick, &mut watch);
             film.iter_mut().for_each(|film| film.shoot(&simulation, &[]));
         }
         Ok(Self { result: run.result(), entries: narrator.entries, film })

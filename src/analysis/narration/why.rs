@@ -2,14 +2,11 @@
 
 use super::happenings::copying;
 use super::{Forecast, Narrator, Subject, changes, clock, limit_of, list};
+use crate::admin::{BrokerState, Change, Flow, Health, View};
 use crate::analysis::findings::{remedy_for, sentence, steady_use};
 use crate::cluster::PartitionIndex;
 use crate::controller::Trigger;
-use crate::engine::inspect::{BrokerState, Flow};
-use crate::engine::record::Health;
-use crate::engine::{Change, Simulation};
-use crate::scenario::Scenario;
-use crate::scenario::command::Live;
+use crate::simulation::Simulation;
 use crate::units::Bytes;
 
 /// The most changes to come that are told.
@@ -17,11 +14,11 @@ const MOST_AHEAD: usize = 6;
 
 impl Narrator {
     /// A few paragraphs. `simulation` has the steps of `scenario`.
-    pub fn why(&self, scenario: &Scenario, simulation: &Simulation, index: PartitionIndex) -> Vec<String> {
+    pub fn why(&self, simulation: &Simulation, index: PartitionIndex) -> Vec<String> {
         let mut ahead = Vec::new();
         let mut keep = |_: &_, change: &Change| ahead.extend((change.partition == index).then(|| change.clone()));
-        let forecast = Forecast::of(scenario, simulation, None, Some(&mut keep));
-        let flows = simulation.flows(|other| other == index);
+        let forecast = Forecast::of(simulation, None, Some(&mut keep));
+        let flows = simulation.look().flows(&|other| other == index);
         let state = &simulation.cluster().partition(index).state;
         let last = ahead.last().map_or(state, |change| &change.decision.state);
         let mut paragraphs = vec![summary(simulation, index), self.why_leader(simulation, index)];
@@ -55,14 +52,17 @@ impl Narrator {
 }
 
 fn summary(simulation: &Simulation, index: PartitionIndex) -> String {
-    let (cluster, written) = (simulation.cluster(), simulation.written_to(index));
+    let (cluster, written) = (simulation.cluster(), simulation.look().written_to(index));
     let state = &cluster.partition(index).state;
     let (name, replicas, isr) =
         (cluster.partition_name(index), list(cluster, &state.replicas), list(cluster, &state.isr));
     let moving =
         if state.moving { format!(", and is moving to {}", list(cluster, &state.target())) } else { String::new() };
     let writes = if written.0 > 0.0 { format!(", and takes writes of {written}") } else { String::new() };
-    format!("{name} is on {replicas} with the ISR {isr}{moving}. It holds {}{writes}.", simulation.size_of(index))
+    format!(
+        "{name} is on {replicas} with the ISR {isr}{moving}. It holds {}{writes}.",
+        simulation.look().size_of(index)
+    )
 }
 
 /// `returns` says that the preferred leader leads in the end, if the cluster is left alone.
@@ -71,12 +71,12 @@ fn why_not_preferred(simulation: &Simulation, index: PartitionIndex, returns: bo
     let (state, settings) = (&cluster.partition(index).state, cluster.controller_settings());
     state.leader.filter(|&leader| leader != state.preferred_leader() && !state.moving)?;
     let preferred = cluster.name_brokers(&[state.preferred_leader()]);
-    if simulation.would_decide(index, &Trigger::PreferredElection).is_err() {
+    if simulation.look().would_decide(index, &Trigger::PreferredElection).is_err() {
         return Some(format!(
             "Its preferred leader, {preferred}, cannot be elected until it is running and in the ISR."
         ));
     }
-    let is_paused = cluster.rules.rebalance_pauses_for_moves && simulation.record().count(Health::MOVING) > 0;
+    let is_paused = cluster.rules.rebalance_pauses_for_moves && simulation.look().count(Health::MOVING) > 0;
     let automatic = match settings.imbalance_percentage {
         _ if !settings.auto_leader_rebalance => {
             "auto.leader.rebalance.enable is off, so run a preferred election".into()
@@ -98,7 +98,7 @@ fn why_not_preferred(simulation: &Simulation, index: PartitionIndex, returns: bo
 fn out_of_service(simulation: &Simulation, index: PartitionIndex) -> impl Iterator<Item = String> {
     let cluster = simulation.cluster();
     cluster.partition(index).state.replicas.iter().filter_map(move |&broker| {
-        let how = match simulation.broker_state(broker) {
+        let how = match simulation.look().broker_state(broker) {
             BrokerState::Running => return None,
             BrokerState::Crashed => "has died, and the controller has not noticed yet".into(),
             state => format!("is {state}, so its replica fetches nothing"),
@@ -109,16 +109,16 @@ fn out_of_service(simulation: &Simulation, index: PartitionIndex) -> impl Iterat
 
 fn why_slow(simulation: &Simulation, flow: &Flow) -> String {
     let (cluster, index) = (simulation.cluster(), flow.partition);
-    let held = simulation.held_by(index, flow.to, flow.from == flow.to).0;
-    let lacking = Bytes(simulation.size_of(index).0.saturating_sub(held));
+    let held = simulation.look().held_by(index, flow.to, flow.from == flow.to).0;
+    let lacking = Bytes(simulation.look().size_of(index).0.saturating_sub(held));
     let opening = sentence(&format!("{}, and lacks {lacking}", copying(cluster, flow)));
     let (Some(binding), Some(limit)) = (flow.binding, limit_of(cluster, flow)) else { return opening };
     let is_held_too = |other: &&Flow| other.binding.is_some_and(|other| other.limit == binding.limit);
-    let sharing = match simulation.flows(|_| true).iter().filter(is_held_too).count() {
+    let sharing = match simulation.look().flows(&|_| true).iter().filter(is_held_too).count() {
         ..2 => String::new(),
         copies => format!(" {copies} copies share that."),
     };
-    let is_left_over = binding.limit.resource.is_throttle() && !simulation.is_moving_replicas();
+    let is_left_over = binding.limit.resource.is_throttle() && !simulation.look().is_moving_replicas();
     let remedy = match is_left_over {
         true => "clear the throttle: no reassignment is running, so it is left over from one",
         false => remedy_for(binding.limit.resource),
@@ -127,7 +127,7 @@ fn why_slow(simulation: &Simulation, flow: &Flow) -> String {
 }
 
 fn why_stuck(simulation: &Simulation, index: PartitionIndex, flows: &[Flow]) -> String {
-    let written = simulation.written_to(index);
+    let written = simulation.look().written_to(index);
     let Some(flow) = flows.iter().find(|flow| flow.rate <= written) else {
         return "Left alone, it never ends: it waits for a replica that does not catch up, and Kafka has no timeout."
             .into();

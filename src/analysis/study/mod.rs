@@ -14,14 +14,12 @@ use serde::Serialize;
 pub(crate) use metrics::{Metric, Metrics};
 
 use super::{Run, RunResult, Safety};
-use crate::cluster::Cluster;
 use crate::cluster::release::{Controller, Release, Version};
 use crate::cluster_file::FormatVersion;
-use crate::engine::record::Incident;
-use crate::engine::{HORIZON, Simulation};
 use crate::finding::Code;
 use crate::input::Problem;
-use crate::scenario::{Action, Execution, Scenario, Start};
+use crate::scenario::{Action, Execution};
+use crate::simulation::{Note, Simulation};
 use crate::units::{counted, grouped};
 
 /// The most runs in one study.
@@ -98,37 +96,26 @@ fn check_size(runs: usize, remedy: &str) -> Result<(), Problem> {
 
 /// Each step that Kafka or a policy has refused so far, and why.
 fn refusals(simulation: &Simulation) -> impl Iterator<Item = (usize, &Problem)> {
-    simulation.record().incidents.iter().filter_map(|(_, incident)| match incident {
-        Incident::Refused { step, problem } => Some((*step, problem)),
+    simulation.notes().iter().filter_map(|(_, note)| match note {
+        Note::Refused { step, problem } => Some((*step, problem)),
         _ => None,
     })
 }
 
-impl Run<'_> {
+impl Run {
     /// Whether it settled with every step carried out.
     fn is_complete(&self) -> bool {
         self.outcome == crate::Outcome::Settled && refusals(&self.simulation).next().is_none()
     }
 }
 
-impl Scenario {
-    /// The cluster at the moment when a step starts, or at time 0 if it never does.
-    fn cluster_before(&self, step: usize) -> Cluster {
-        let mut idle = self.clone();
-        idle.steps[step].action = Action::NOTHING;
-        // Now that the step does nothing, those that wait for it would start at the same instant.
-        let waiting = idle.steps[step + 1..].iter().take_while(|later| matches!(later.start, Start::After(_))).count();
-        idle.steps.drain(step + 1..step + 1 + waiting);
-        let mut simulation = Simulation::new(&idle);
-        simulation.run(idle.until.unwrap_or(HORIZON), None);
-        let start = simulation.step_times().nth(step).and_then(|(start, _)| start);
-        start.and_then(|start| idle.cluster_at(Some(start))).unwrap_or(idle.cluster)
-    }
-}
-
 impl Action {
     /// Keeps a step's place, since others may be timed from it.
     const NOTHING: Self = Self::Verify { plan: None, preserve_throttles: true };
+
+    fn moves_replicas(&self) -> bool {
+        matches!(self, Self::Reassign { .. } | Self::Rebalance(_))
+    }
 
     /// How the step carries out its moves, if it makes any.
     fn execution_mut(&mut self) -> Option<&mut Execution> {

@@ -1,6 +1,6 @@
 //! Series over a run of unknown length, in bounded space, with every peak kept.
 
-use crate::engine::Binding;
+use crate::admin::Binding;
 use crate::units::Time;
 
 const MAX_POINTS: usize = 600;

@@ -1,86 +1,61 @@
 //! Who sends what to whom, as sums that cost nothing while nothing changes.
 //!
 //! Replicas that keep up are only weights in sums, for each broker and each fetcher. Replicas that
-//! are behind are members of lanes, and only lanes take part in sharing bandwidth.
+//! are behind are members of [`Lanes`], and only lanes take part in sharing bandwidth. Whatever
+//! changes is noted, so that the next solve can start from there.
 
-mod gate;
-mod head_start;
+mod lane;
 mod lanes;
-mod limits;
-mod meter;
-mod sharing;
-mod shortcuts;
-mod starvation;
 
-pub(super) use lanes::{LaggerId, NewLagger};
-pub(crate) use limits::{Binding, Limit, Resource};
-pub(crate) use meter::AT_LIMIT;
-pub(super) use sharing::Solver;
+use smallvec::SmallVec;
 
-use super::load::Reading;
-use crate::cluster::{BrokerIndex, PartitionIndex};
-use gate::Waiters;
-use head_start::Window;
-use lanes::{Lane, LaneId, Lanes};
+pub(crate) use lane::CopyKind;
+pub(super) use lane::{Gates, LaggerId, Lane, LaneId, NewLagger, Route};
+pub(super) use lanes::{Copying, Lanes};
+
+use super::clock::Reading;
+use crate::cluster::BrokerIndex;
+use crate::units::Time;
 
 pub(super) type FetcherId = u32;
 
-/// Why a replica is being sent bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum CopyKind {
-    /// It is in the ISR.
-    Steady,
-    CatchUp,
-    Reassignment,
-    /// It is moving between two log directories of one broker.
-    LogDir,
-}
-
-/// The throttle lists that a replica is on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Gates {
-    pub leader: bool,
-    pub follower: bool,
-}
-
 #[derive(Clone)]
 pub(super) struct Traffic {
-    pub brokers: Vec<BrokerTraffic>,
-    pub fetchers: Vec<Fetcher>,
     pub lanes: Lanes,
-    /// The brokers whose traffic may have changed since the last solve.
-    touched: Vec<BrokerIndex>,
+    brokers: Vec<BrokerTraffic>,
+    fetchers: Vec<Fetcher>,
+    changes: Changes,
+    /// Whether anything has changed since that was last asked.
+    is_news: bool,
     /// The weight of all writes, and of all replication that keeps up.
-    pub produced: f64,
-    pub replicated: f64,
+    totals: [f64; 2],
 }
 
-/// Weights, unless said otherwise: multiply by the load factor for bytes a second.
+/// What a solve has to look at again: brokers, and fetchers that have or had lanes.
 #[derive(Clone, Default)]
-pub(super) struct BrokerTraffic {
-    produced: f64,
-    consumed: f64,
-    served: f64,
-    followed: f64,
-    /// In-sync traffic that counts against the leader throttle, and the follower throttle.
-    charged: [f64; 2],
-    /// The fetchers that each of those throttles holds back.
-    waiters: [Waiters; 2],
-    windows: [Window; 2],
-    /// What lanes put through each of them, in bytes a second.
-    listed_copying: [f64; 2],
-    /// What lanes put on the network in, the network out and the disk, in bytes a second.
-    copying: [f64; 3],
-    /// The part of that which no move's throttle would slow: catching up, and copies between directories.
-    unthrottled: [[f64; 3]; 2],
-    /// The part of `copying` which is written to disk.
-    copying_to_disk: f64,
-    limits_a_lane: bool,
-    touched: bool,
+pub(super) struct Changes {
+    pub brokers: Vec<BrokerIndex>,
+    pub fetchers: Vec<FetcherId>,
+}
+
+/// One broker's steady traffic. Multiply by the load factor for bytes a second.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Weights {
+    pub produced: f64,
+    pub consumed: f64,
+    /// Here and elsewhere, side 0 is what a broker sends as a leader, and side 1 what it fetches.
+    pub replicated: [f64; 2],
+    /// The in-sync traffic that counts against each side's throttle.
+    pub charged: [f64; 2],
+}
+
+#[derive(Clone, Default)]
+struct BrokerTraffic {
+    weights: Weights,
+    is_changed: bool,
     /// For each leader, this broker's first fetcher from it. Empty until it has any.
     fetcher_from: Vec<Option<FetcherId>>,
-    incoming: Vec<FetcherId>,
-    outgoing: Vec<FetcherId>,
+    by_side: [Vec<FetcherId>; 2],
 }
 
 /// One fetcher thread of `follower`. With `leader` the same, a thread that moves log directories.
@@ -89,187 +64,246 @@ pub(super) struct Fetcher {
     pub leader: BrokerIndex,
     pub follower: BrokerIndex,
     thread: u16,
+    is_changed: bool,
     /// The next thread between the same two brokers.
     sibling: Option<FetcherId>,
     /// How many replicas keep up through it, and their weight.
-    in_step: u32,
-    weight: f64,
+    pub in_step: u32,
+    pub weight: f64,
     /// An upper bound on the weight of any one of those.
-    heaviest: f64,
-    /// One for each combination of [`Gates`].
-    lanes: [Option<LaneId>; 4],
-    /// Bytes carried for replicas that have since been detached, by [`CopyKind`].
+    pub heaviest: f64,
+    pub lanes: SmallVec<[LaneId; 4]>,
+    /// The bytes that it has been booked as carrying, by [`CopyKind`].
     pub carried: [f64; 4],
 }
 
-/// What became of a lagger that was taken out of its lane.
-pub(super) struct Departure {
-    pub fetcher: FetcherId,
-    pub kind: CopyKind,
-    pub lag: f64,
-}
-
-/// A lagger that has caught up.
-pub(super) struct Finished {
-    pub partition: PartitionIndex,
-    pub broker: BrokerIndex,
-    pub fetcher: FetcherId,
-    pub kind: CopyKind,
-    /// Its fetcher carries on at the same rate, so no other lane is affected.
-    pub leaves_shares_alone: bool,
-    /// The rate of its lane, if that is now empty.
-    pub freed: f64,
-}
-
-impl Gates {
-    fn slot(self) -> usize {
-        usize::from(self.leader) + 2 * usize::from(self.follower)
-    }
+/// Rounds down to a multiple of 1/1024, so that sums of weights and rates are exact and never drift.
+pub(super) fn exact(rate: f64) -> f64 {
+    const PARTS: f64 = 1024.0;
+    (rate * PARTS) as i64 as f64 / PARTS
 }
 
 impl Fetcher {
-    fn lanes(&self) -> impl Iterator<Item = LaneId> + use<> {
-        self.lanes.into_iter().flatten()
+    pub fn prefetch(&self) {
+        super::replicas::prefetch!(*self, self.carried, self.leader);
     }
 }
 
 impl Traffic {
     pub fn new(brokers: usize) -> Self {
-        let brokers = vec![BrokerTraffic::default(); brokers];
+        let (fetchers, changes, is_news, totals) = Default::default();
         Self {
-            brokers,
-            fetchers: Vec::new(),
-            lanes: Lanes::default(),
-            touched: Vec::new(),
-            produced: 0.0,
-            replicated: 0.0,
+            lanes: Lanes::new(brokers),
+            brokers: vec![BrokerTraffic::default(); brokers],
+            fetchers,
+            changes,
+            is_news,
+            totals,
         }
     }
 
-    fn broker(&self, broker: BrokerIndex) -> &BrokerTraffic {
-        &self.brokers[usize::from(broker)]
+    pub fn weights(&self, broker: BrokerIndex) -> &Weights {
+        &self.brokers[usize::from(broker)].weights
     }
 
-    /// A broker's traffic, to change it.
-    fn touch(&mut self, broker: BrokerIndex) -> &mut BrokerTraffic {
-        let traffic = &mut self.brokers[usize::from(broker)];
-        if !std::mem::replace(&mut traffic.touched, true) {
-            self.touched.push(broker);
-        }
-        traffic
+    /// The weight of all writes, and of all replication that keeps up.
+    pub fn totals(&self) -> [f64; 2] {
+        self.totals
+    }
+
+    pub fn fetchers(&self) -> &[Fetcher] {
+        &self.fetchers
+    }
+
+    pub fn fetcher(&self, id: FetcherId) -> &Fetcher {
+        &self.fetchers[id as usize]
+    }
+
+    pub fn fetchers_of(&self, broker: BrokerIndex, side: usize) -> &[FetcherId] {
+        &self.brokers[usize::from(broker)].by_side[side]
+    }
+
+    pub fn laggers_of(&self, fetcher: &Fetcher) -> u32 {
+        fetcher.lanes.iter().map(|&lane| self.lanes[lane].members).sum()
+    }
+
+    /// The last thread to be started between two brokers, which is usually the only one.
+    pub fn fetcher_between(&self, leader: BrokerIndex, follower: BrokerIndex) -> Option<&Fetcher> {
+        Some(self.fetcher((*self.brokers[usize::from(follower)].fetcher_from.get(usize::from(leader))?)?))
     }
 
     /// Finds a fetcher, or starts it.
-    pub fn fetcher(&mut self, leader: BrokerIndex, follower: BrokerIndex, thread: u16) -> FetcherId {
+    pub fn find_fetcher(&mut self, leader: BrokerIndex, follower: BrokerIndex, thread: u16) -> FetcherId {
         let count = self.brokers.len();
         let row = &mut self.brokers[usize::from(follower)].fetcher_from;
         row.resize(count, None);
-        let first = row[usize::from(leader)];
-        let mut threads = std::iter::successors(first, |&id| self.fetchers[id as usize].sibling);
+        let sibling = row[usize::from(leader)];
+        let mut threads = std::iter::successors(sibling, |&id| self.fetchers[id as usize].sibling);
         if let Some(found) = threads.find(|&id| self.fetchers[id as usize].thread == thread) {
             return found;
         }
         let id = self.fetchers.len() as FetcherId;
         row[usize::from(leader)] = Some(id);
+        let (is_changed, in_step, weight, heaviest, lanes, carried) = Default::default();
         self.fetchers.push(Fetcher {
             leader,
             follower,
             thread,
-            sibling: first,
-            in_step: 0,
-            weight: 0.0,
-            heaviest: 0.0,
-            lanes: [None; 4],
-            carried: [0.0; 4],
+            is_changed,
+            sibling,
+            in_step,
+            weight,
+            heaviest,
+            lanes,
+            carried,
         });
-        self.brokers[usize::from(follower)].incoming.push(id);
-        self.brokers[usize::from(leader)].outgoing.push(id);
+        [leader, follower]
+            .into_iter()
+            .zip(0..)
+            .for_each(|(end, side)| self.brokers[usize::from(end)].by_side[side].push(id));
         id
     }
 
-    pub fn add_clients(&mut self, leader: BrokerIndex, weight: f64, consumer_groups: u32) {
-        self.produced += weight;
-        let traffic = self.touch(leader);
-        traffic.produced += weight;
-        traffic.consumed += weight * f64::from(consumer_groups);
+    /// A broker's weights, to change them.
+    fn touch(&mut self, broker: BrokerIndex) -> &mut Weights {
+        let traffic = &mut self.brokers[usize::from(broker)];
+        if !std::mem::replace(&mut traffic.is_changed, true) {
+            self.changes.brokers.push(broker);
+        }
+        self.is_news = true;
+        &mut traffic.weights
     }
 
-    pub fn join_step(&mut self, id: FetcherId, weight: f64) {
-        self.fetchers[id as usize].in_step += 1;
-        self.add_replication(id, weight);
-    }
-
-    pub fn leave_step(&mut self, id: FetcherId, weight: f64, received: f64) {
-        self.add_replication(id, -weight);
+    /// Has the next solve look at a fetcher, and at both its ends.
+    pub fn touch_fetcher(&mut self, id: FetcherId) {
         let fetcher = &mut self.fetchers[id as usize];
-        fetcher.in_step -= 1;
-        fetcher.heaviest = fetcher.heaviest.min(fetcher.weight);
-        fetcher.carried[CopyKind::Steady as usize] += received;
+        if !std::mem::replace(&mut fetcher.is_changed, true) {
+            self.changes.fetchers.push(id);
+        }
+        [fetcher.leader, fetcher.follower].into_iter().for_each(|end| _ = self.touch(end));
     }
 
-    fn add_replication(&mut self, id: FetcherId, weight: f64) {
+    /// Takes note of a change to a broker's capacities or settings, or to the load factor.
+    pub fn touch_broker(&mut self, broker: BrokerIndex) {
+        self.touch(broker);
+        for side in 0..2 {
+            (0..self.lanes.of(broker, side).len())
+                .for_each(|at| self.touch_fetcher(self.lanes[self.lanes.of(broker, side)[at]].route.fetcher));
+        }
+    }
+
+    pub fn take_news(&mut self) -> bool {
+        std::mem::take(&mut self.is_news)
+    }
+
+    pub fn changes(&self) -> &Changes {
+        &self.changes
+    }
+
+    /// Moves what has changed to `taken`, and closes the lanes that have no members left.
+    pub fn take_changes(&mut self, taken: &mut Changes) {
+        std::mem::swap(&mut self.changes, taken);
+        self.changes.brokers.clear();
+        self.changes.fetchers.clear();
+        taken.brokers.iter().for_each(|&broker| self.brokers[usize::from(broker)].is_changed = false);
+        for &id in &taken.fetchers {
+            let fetcher = &mut self.fetchers[id as usize];
+            fetcher.is_changed = false;
+            fetcher.lanes.retain(|lane| !self.lanes.close_if_drained(*lane));
+        }
+    }
+
+    pub fn add_clients(&mut self, leader: BrokerIndex, weight: f64, consumer_groups: u32) {
+        self.totals[0] += weight;
+        let weights = self.touch(leader);
+        weights.produced += weight;
+        weights.consumed += weight * f64::from(consumer_groups);
+    }
+
+    /// Adds a replica that keeps up, or with a `sign` of -1 takes it off.
+    pub fn add_in_step(&mut self, id: FetcherId, sign: i32, weight: f64) {
+        self.add_replication(id, f64::from(sign) * weight);
+        let fetcher = &mut self.fetchers[id as usize];
+        fetcher.in_step = fetcher.in_step.wrapping_add_signed(sign);
+        fetcher.heaviest = fetcher.heaviest.min(fetcher.weight);
+    }
+
+    pub fn add_replication(&mut self, id: FetcherId, weight: f64) {
         let fetcher = &mut self.fetchers[id as usize];
         fetcher.weight += weight;
         fetcher.heaviest = fetcher.heaviest.max(weight);
-        let (leader, follower) = (fetcher.leader, fetcher.follower);
-        self.replicated += weight;
-        self.touch(leader).served += weight;
-        self.touch(follower).followed += weight;
+        let (leader, follower, has_lanes) = (fetcher.leader, fetcher.follower, !fetcher.lanes.is_empty());
+        self.totals[1] += weight;
+        self.touch(leader).replicated[0] += weight;
+        self.touch(follower).replicated[1] += weight;
+        if has_lanes {
+            self.touch_fetcher(id);
+        }
+    }
+
+    /// Tightens the bound, for one who has just seen all of a fetcher's replicas.
+    pub fn set_heaviest(&mut self, id: FetcherId, weight: f64) {
+        self.fetchers[id as usize].heaviest = weight;
     }
 
     /// Counts in-sync traffic against the throttles whose lists it is on.
     pub fn charge(&mut self, id: FetcherId, gates: Gates, weight: f64) {
         if gates.leader {
-            self.touch(self.fetchers[id as usize].leader).charged[0] += weight;
+            self.touch(self.fetcher(id).leader).charged[0] += weight;
         }
         if gates.follower {
-            self.touch(self.fetchers[id as usize].follower).charged[1] += weight;
+            self.touch(self.fetcher(id).follower).charged[1] += weight;
         }
     }
 
-    pub fn join_lane(&mut self, id: FetcherId, gates: Gates, lagger: &NewLagger, now: Reading) -> LaggerId {
-        let fetcher = &mut self.fetchers[id as usize];
-        let lane = fetcher.lanes[gates.slot()].unwrap_or_else(|| self.lanes.open(id, fetcher, gates, now.time));
-        fetcher.lanes[gates.slot()] = Some(lane);
+    pub fn book(&mut self, id: FetcherId, kind: CopyKind, bytes: f64) {
+        self.fetchers[id as usize].carried[kind as usize] += bytes;
+    }
+
+    pub fn join_lane(
+        &mut self,
+        id: FetcherId,
+        gates: Gates,
+        kind: CopyKind,
+        lagger: &NewLagger,
+        now: Reading,
+    ) -> LaggerId {
+        let Fetcher { leader, follower, ref mut lanes, .. } = self.fetchers[id as usize];
+        let route = Route { fetcher: id, leader, follower, gates, kind };
+        let lane = lanes.iter().copied().find(|&lane| self.lanes[lane].route == route).unwrap_or_else(|| {
+            lanes.push(self.lanes.open(route, now.time));
+            lanes[lanes.len() - 1]
+        });
+        self.touch_fetcher(id);
         self.lanes.join(lane, lagger, now)
     }
 
-    /// Takes a lagger out. `needed` is all that it would have received to be level with the leader.
-    pub fn leave_lane(&mut self, lagger: LaggerId, needed: f64, now: Reading) -> Departure {
-        let (departure, skipped) = self.lanes.leave(lagger, now);
-        self.fetchers[departure.fetcher as usize].carried[departure.kind as usize] +=
-            (needed - departure.lag - skipped).max(0.0);
-        departure
+    /// Takes a lagger out. Says when it began, unless it has finished.
+    pub fn leave_lane(&mut self, lagger: LaggerId, now: Reading) -> Option<Time> {
+        self.touch_fetcher(self.lanes.lane_of(lagger).route.fetcher);
+        self.lanes.leave(lagger, now)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::audit::tests::catches;
+
+    #[test]
+    fn sums_return_to_zero_and_only_what_changed_is_noted() {
+        let (mut traffic, mut changes) = (Traffic::new(4), Changes::default());
+        let (id, weights) = (traffic.find_fetcher(3, 1, 0), [0.1, 1e9 / 3.0, 7.7].map(exact));
+        weights.iter().for_each(|&weight| traffic.add_in_step(id, 1, weight));
+        weights.iter().for_each(|&weight| traffic.add_in_step(id, -1, weight));
+        traffic.take_changes(&mut changes);
+        assert_eq!((*traffic.weights(3), changes.brokers, changes.fetchers), (Weights::default(), vec![3, 1], vec![]));
+        assert_eq!((traffic.find_fetcher(3, 1, 0), traffic.find_fetcher(3, 1, 1)), (id, id + 1));
     }
 
-    /// The next lagger that has caught up by now. The caller must detach its partition.
-    pub fn next_finished(&mut self, now: Reading) -> Option<Finished> {
-        let (lane, partition, kind) = self.lanes.next_finished(now)?;
-        let lane = &self.lanes[lane];
-        let fetcher = &self.fetchers[lane.fetcher as usize];
-        let leaves_shares_alone = lane.members > 1 && lane.gates == Gates::default() && fetcher.lanes().count() == 1;
-        let freed = if lane.members == 1 { lane.rate } else { 0.0 };
-        Some(Finished { partition, broker: fetcher.follower, fetcher: lane.fetcher, kind, leaves_shares_alone, freed })
-    }
-
-    fn close_drained_lanes(&mut self) {
-        for (id, gates) in self.lanes.close_drained() {
-            let Fetcher { leader, follower, ref mut lanes, .. } = self.fetchers[id as usize];
-            lanes[gates.slot()] = None;
-            self.touch_ends(leader, follower);
-        }
-    }
-
-    /// Marks the brokers of every lane as touched.
-    fn touch_lanes(&mut self) {
-        for at in 0..self.lanes.open_lanes().len() {
-            let Lane { leader, follower, .. } = self.lanes[self.lanes.open_lanes()[at]];
-            self.touch_ends(leader, follower);
-        }
-    }
-
-    fn touch_ends(&mut self, leader: BrokerIndex, follower: BrokerIndex) {
-        self.touch(leader);
-        self.touch(follower);
+    #[test]
+    fn the_audit_catches_a_wrong_sum() {
+        catches("the weights of", |engine| engine.books.traffic.brokers[0].weights.charged[0] += 1.0);
+        catches("what keeps up through", |engine| engine.books.traffic.fetchers[0].in_step += 1);
     }
 }

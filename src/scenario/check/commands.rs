@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::{Checker, Fault};
 use crate::input::{Problem, Source, TextOr};
+use crate::kafka_io::command::{Command, Mistake};
 use crate::scenario::Action;
-use crate::scenario::command::{Command, Mistake};
 use crate::scenario::file::{AddPartitionsEntry, CommandEntry};
 
 impl Checker<'_> {

@@ -121,7 +121,7 @@ fn build(file: ScenarioFile, mut files: Files, seed: Option<u64>) -> Result<Scen
     Ok(Scenario {
         name: file.name.unwrap_or_default(),
         seed,
-        cluster,
+        cluster: cluster.into(),
         start_time: file.start_time.unwrap_or_default(),
         steps,
         until: file.until,

@@ -2,13 +2,12 @@
 
 use serde::Deserialize;
 
+use crate::admin::{BrokerState, Health, View};
 use crate::analysis::narration::find_partition;
 use crate::cluster::{BrokerId, BrokerIndex, PartitionIndex};
-use crate::engine::inspect::BrokerState;
-use crate::engine::record::Health;
-use crate::engine::{CopyKind, Simulation};
 use crate::scenario::Action;
 use crate::shell::World;
+use crate::simulation::{CopyKind, Simulation};
 use crate::units::{Bytes, Time, counted};
 
 #[derive(Deserialize)]
@@ -85,10 +84,10 @@ impl Condition {
                 (leader != Some(index(broker))).then(|| format!("{name} leads {partition}"))
             }
             Self::Leaders { broker, between } => {
-                within(broker, record.leaders_on(index(broker)) as usize, between, "leader")
+                within(broker, record.leaders.on(index(broker)) as usize, between, "leader")
             }
             Self::Replicas { broker, between } => {
-                within(broker, simulation.replicas_on(index(broker)), between, "replica")
+                within(broker, simulation.look().partitions_on(index(broker)).len(), between, "replica")
             }
             Self::Running(id) => unless_state(simulation, index(id), BrokerState::Running),
             Self::Stopped(id) => unless_state(simulation, index(id), BrokerState::Down),
@@ -98,20 +97,21 @@ impl Condition {
                 unless_none(those(&differs), &format!("not on {factor} brokers"))
             }
             Self::SameReplicas => {
-                let at_start =
-                    |index| world.scenario.cluster.partitions.get(index as usize).map(|it| &it.state.replicas);
+                let at_start = |index| {
+                    world.simulation.scenario().cluster.partitions.get(index as usize).map(|it| &it.state.replicas)
+                };
                 let differs =
                     |index| at_start(index).is_some_and(|list| *list != cluster.partition(index).state.replicas);
                 unless_none(those(&differs), "reassigned")
             }
-            Self::InSync => unless_none(record.partitions_with(Health::OUT_OF_SYNC), "not fully in sync"),
+            Self::InSync => unless_none(record.conditions.partitions_with(Health::OUT_OF_SYNC), "not fully in sync"),
             Self::PreferredLeaders => {
-                unless_none(record.partitions_with(Health::NOT_PREFERRED), "off the preferred leader")
+                unless_none(record.conditions.partitions_with(Health::NOT_PREFERRED), "off the preferred leader")
             }
-            Self::NoMoves => unless_none(record.partitions_with(Health::MOVING), "still moving"),
+            Self::NoMoves => unless_none(record.conditions.partitions_with(Health::MOVING), "still moving"),
             Self::NoThrottle => {
                 let throttled: Vec<_> =
-                    cluster.broker_indexes().filter(|&it| simulation.throttle_on(it).is_some()).collect();
+                    cluster.broker_indexes().filter(|&it| simulation.look().throttle_on(it).is_some()).collect();
                 (!throttled.is_empty()).then(|| format!("a throttle is set on {}", cluster.name_brokers(&throttled)))
             }
             Self::AutoRebalanced(wanted) => {
@@ -119,12 +119,14 @@ impl Condition {
                 (count < wanted)
                     .then(|| format!("the automatic rebalance has given back {}", counted(count, "partition")))
             }
-            Self::NeverUnderMinIsr => {
-                unless_none(record.ever_in(Health::UNDER_MIN_ISR), "fell under min ISR; `reset` starts again")
-            }
-            Self::NeverOutOfSync => {
-                unless_none(record.ever_in(Health::OUT_OF_SYNC), "lost an in-sync replica; `reset` starts again")
-            }
+            Self::NeverUnderMinIsr => unless_none(
+                record.conditions.ever_in(Health::UNDER_MIN_ISR),
+                "fell under min ISR; `reset` starts again",
+            ),
+            Self::NeverOutOfSync => unless_none(
+                record.conditions.ever_in(Health::OUT_OF_SYNC),
+                "lost an in-sync replica; `reset` starts again",
+            ),
             Self::DoneBy(deadline) => (record.last_change > deadline)
                 .then(|| format!("the last change came at {}; `reset` starts again", record.last_change)),
             Self::CopiedAtMost(most) => {
@@ -136,14 +138,14 @@ impl Condition {
 }
 
 fn unless_state(simulation: &Simulation, broker: BrokerIndex, wanted: BrokerState) -> Option<String> {
-    let state = simulation.broker_state(broker);
+    let state = simulation.look().broker_state(broker);
     (state != wanted).then(|| format!("{} is {state}", simulation.cluster().name_brokers(&[broker])))
 }
 
 fn unless_restarted(world: &World, broker: BrokerIndex) -> Option<String> {
     let stops =
         |action: &Action| matches!(action, Action::Stop(brokers) | Action::Crash(brokers) if brokers.contains(&broker));
-    if !world.scenario.steps.iter().any(|step| stops(&step.action)) {
+    if !world.simulation.scenario().steps.iter().any(|step| stops(&step.action)) {
         return Some(format!("{} has not been restarted", world.cluster().name_brokers(&[broker])));
     }
     unless_state(&world.simulation, broker, BrokerState::Running)

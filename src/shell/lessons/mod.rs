@@ -12,8 +12,8 @@ use serde_json::value::RawValue;
 use super::verbs::Call;
 use super::{Console, Done, Options, Session, Setup};
 use crate::input::{InputError, Source, suggest};
+use crate::kafka_io::command::Mistake;
 use crate::report::terminal::{section, wrap};
-use crate::scenario::command::Mistake;
 use goals::Goal;
 
 macro_rules! lessons {

@@ -3,14 +3,14 @@
 //! For many more seeds: `SEEDS=0..100000 cargo test --release --test model many_fault -- --ignored`
 
 pub mod checker;
-mod schedule;
+pub mod schedule;
 
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::support::{Ran, items, number, run};
+use crate::support::{Ran, audit, items, number, run, seeds_asked_for};
 use checker::{Checked, require};
 
 /// Short retention frees nothing of a log that is not written to, so such logs can keep a directory full.
@@ -46,6 +46,11 @@ fn try_seed(seed: u64) -> Checked {
         let ran = run(schedule::scenario(seed));
         checker::check(&ran, (seed * 37 % 700) as f64).and_then(|()| has_settled(&ran))
     };
+    std::panic::catch_unwind(attempt).unwrap_or(Err("it panics".into()))
+}
+
+fn try_large_seed(seed: u64) -> Checked {
+    let attempt = || audit(&schedule::large_scenario(seed));
     std::panic::catch_unwind(attempt).unwrap_or(Err("it panics".into()))
 }
 
@@ -98,9 +103,27 @@ fn logs_without_writes_can_keep_a_directory_full() {
 #[test]
 #[ignore = "slow: set SEEDS=FROM..TO"]
 fn many_fault_schedules() {
-    let seeds = std::env::var("SEEDS").unwrap_or("0..10000".into());
-    let (from, to) = seeds.split_once("..").unwrap();
-    assert_all_pass(from.parse().unwrap()..to.parse().unwrap());
+    assert_all_pass(seeds_asked_for(0..10_000));
+}
+
+#[test]
+fn a_large_schedule_takes_the_shortcuts_and_passes_the_audit() {
+    let mut scenario = schedule::large_scenario(22);
+    let partitions: usize = items(&scenario["cluster"]["topics"]).iter().map(|it| items(&it["partitions"]).len()).sum();
+    let solves = [false, true].map(|exact| {
+        scenario["exact"] = exact.into();
+        number(&run(scenario.clone()).result["solves"])
+    });
+    assert!(partitions > 1000 && solves[0] < solves[1], "{partitions} partitions, {solves:?} solves");
+    assert_eq!(try_large_seed(22), Ok(()));
+}
+
+#[test]
+#[ignore = "slow: set SEEDS=FROM..TO"]
+fn many_large_schedules() {
+    let seeds = seeds_asked_for(0..100).into_par_iter();
+    let failures: Vec<_> = seeds.filter_map(|seed| Some((seed, try_large_seed(seed).err()?))).collect();
+    assert!(failures.is_empty(), "{failures:#?}");
 }
 
 #[test]

@@ -16,6 +16,8 @@ struct World {
     brokers: u64,
     /// The number of partitions in each topic.
     topics: Vec<u64>,
+    /// What sizes and write rates are divided by, so that a broker holds as much in a large cluster.
+    shrink: u64,
     has_dirs: bool,
     has_racks: bool,
     /// How many steps have added something, and the brokers among those things.
@@ -25,10 +27,20 @@ struct World {
 
 /// A scenario that breaks things, then repairs them all and waits for the ISR.
 pub fn scenario(seed: u64) -> Value {
+    scaled(seed, 1, 1)
+}
+
+/// One with enough fetchers and partitions for the shortcuts of large runs.
+pub fn large_scenario(seed: u64) -> Value {
+    scaled(seed, 4, 150)
+}
+
+fn scaled(seed: u64, brokers: u64, partitions: u64) -> Value {
     let mut dice = Dice::new(seed);
-    let topics = (0..dice.between(1, 3)).map(|_| dice.between(1, 6)).collect();
-    let (brokers, has_dirs, has_racks) = (dice.between(2, 6), dice.one_in(3), dice.one_in(2));
-    let mut world = World { dice, brokers, topics, has_dirs, has_racks, added: 0, new_brokers: Vec::new() };
+    let topics = (0..dice.between(1, 3)).map(|_| dice.between(1, 6) * partitions).collect();
+    let shrink = partitions / brokers;
+    let (brokers, has_dirs, has_racks) = (dice.between(2, 6) * brokers, dice.one_in(3), dice.one_in(2));
+    let mut world = World { dice, brokers, topics, shrink, has_dirs, has_racks, added: 0, new_brokers: Vec::new() };
     let cluster = world.cluster();
     let kinds: Vec<u64> = (0..20).filter(|_| world.dice.one_in(2)).chain([0]).collect();
     let mut times: Vec<u64> = (0..world.dice.between(1, 14)).map(|_| world.dice.between(0, LAST_FAULT_S)).collect();
@@ -94,8 +106,8 @@ impl World {
         }
         let mut partitions = Vec::new();
         for partition in 0..self.topics[topic] {
-            let size = self.dice.pick(&[0, 1, 1, 1]) * self.dice.between(1, 600 * MB);
-            let write_rate = self.dice.pick(&[0, 1, 1, 1]) * self.dice.between(1, 1_500_000);
+            let size = self.dice.pick(&[0, 1, 1, 1]) * self.dice.between(1, 600 * MB) / self.shrink;
+            let write_rate = self.dice.pick(&[0, 1, 1, 1]) * self.dice.between(1, 1_500_000) / self.shrink;
             partitions.push(
                 json!({"partition": partition, "replicas": self.replicas(), "size": size, "write_rate": write_rate}),
             );
@@ -149,7 +161,9 @@ impl World {
                 self.new_brokers.push(100 + self.added);
                 json!({"add_brokers": [{"id": 100 + self.added, "rack": self.has_racks.then_some("a")}]})
             }
-            2 => json!({"add_partitions": {"topic": format!("t{topic}"), "total": 6 + self.added}}),
+            2 => {
+                json!({"add_partitions": {"topic": format!("t{topic}"), "total": self.topics[topic].max(6) + self.added}})
+            }
             _ => json!({"create_topic": {"name": format!("new{}", self.added), "partition_count": 2,
                 "replication_factor": 2, "write_rate": MB, "config": {"retention.ms": 60_000}}}),
         }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::dice::Dice;
-use crate::support::{Ran, run};
+use crate::support::{Ran, run, seeds_asked_for};
 use relations::Relation;
 
 fn assert_hold(relations: &[Relation], seeds: Range<u64>) {
@@ -97,7 +97,5 @@ fn nearly_all_of_the_scenarios_settle() {
 #[test]
 #[ignore = "slow: set SEEDS=FROM..TO"]
 fn many_changed_scenarios() {
-    let seeds = std::env::var("SEEDS").unwrap_or("0..2000".into());
-    let (from, to) = seeds.split_once("..").unwrap();
-    assert_hold(&relations::ALL, from.parse().unwrap()..to.parse().unwrap());
+    assert_hold(&relations::ALL, seeds_asked_for(0..2000));
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde_json::{Map, Value};
 
 use crate::input::{Problem, Source};
-use crate::scenario::{Action, Pace, Scenario, Throttle};
+use crate::scenario::{Pace, Scenario, Throttle};
 use crate::units::Rate;
 
 const ALL_AT_ONCE: &str = "all_at_once";
@@ -25,7 +25,7 @@ impl Way {
     }
 
     pub(super) fn apply(&self, scenario: &mut Scenario) -> Result<(), Problem> {
-        if !scenario.steps.iter().any(|step| matches!(step.action, Action::Reassign { .. } | Action::Rebalance(_))) {
+        if !scenario.steps.iter().any(|step| step.action.moves_replicas()) {
             let remedy = "add a `rebalance`, `decommission` or `reassign` step";
             return Err(Problem::new("no step moves replicas", remedy).under("steps"));
         }

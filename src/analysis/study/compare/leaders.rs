@@ -1,6 +1,7 @@
 //! Who gives leadership back to the preferred leaders: nobody, Kafka, or the operator.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::cluster::{BrokerIndex, Presence};
 use crate::scenario::{Action, Elect, ElectionKind, Scenario, Start, Step};
@@ -28,7 +29,7 @@ impl LeaderPolicy {
     pub(super) fn apply(self, scenario: &mut Scenario) {
         const KEY: &str = "auto.leader.rebalance.enable";
         let by_hand = self == Self::Elect;
-        scenario.cluster.config.set(KEY, self == Self::Auto);
+        Arc::make_mut(&mut scenario.cluster).config.set(KEY, self == Self::Auto);
         for step in &mut scenario.steps {
             match &mut step.action {
                 // The step stays, since others may be timed from it.

@@ -18,7 +18,8 @@ use crate::analysis::series::Series;
 use crate::analysis::{Run, RunResult, Safety, judge};
 use crate::finding::Code;
 use crate::input::Problem;
-use crate::scenario::Scenario;
+use crate::scenario::{Action, Scenario};
+use crate::simulation::Simulation;
 use crate::units::{counted, listed};
 
 /// Each keeps its whole result, and has a place in one table.
@@ -83,12 +84,22 @@ impl Comparison {
         let combinations = alternatives.combinations()?;
         let slot = (!alternatives.policies.is_empty()).then(|| policy::Slot::find(scenario)).transpose()?;
         progress.expect(combinations.len());
+        // Leader policies part at time 0, and the others at the first step that they change.
+        let common = alternatives.leaders.is_empty().then(|| {
+            let mut common = Simulation::new(scenario);
+            common.advance_to_step(|action| {
+                action.moves_replicas() || matches!(action, Action::Verify { .. } | Action::Cancel { .. })
+            });
+            common
+        });
         let contest = |&(policy, leaders, way): &Combination| {
             let mut variant = scenario.clone();
             slot.as_ref().zip(policy).map_or(Ok(()), |(slot, policy)| slot.fill(&mut variant, policy))?;
             way.map_or(Ok(()), |way| way.apply(&mut variant))?;
             leaders.inspect(|leaders| leaders.apply(&mut variant));
-            let run = Run::of(&variant, None);
+            let start =
+                || common.as_ref().map_or_else(|| Simulation::new(&variant), |common| common.fork(variant.clone()));
+            let run = Run::from(start, None);
             let result = run.result();
             let names = [policy.map(|policy| policy.name.as_str()), leaders.map(|one| one.name()), way.map(Way::name)];
             progress.run_ended();

@@ -9,6 +9,7 @@ use crate::cluster::plan::Plan;
 use crate::cluster::{BrokerIndex, Brokers, Cluster};
 use crate::input::{InputError, Problem};
 use crate::scenario::{Action, Planner, Scenario};
+use crate::simulation::Simulation;
 
 /// A built-in policy or a plan file, with the name that the user gave.
 pub(crate) struct NamedPolicy {
@@ -112,7 +113,9 @@ impl Slot {
 
 impl SoleReassign {
     fn new(scenario: &Scenario, step: usize, plan: &Plan) -> Self {
-        let cluster = scenario.cluster_before(step);
+        let mut simulation = Simulation::new(scenario);
+        simulation.advance_to_step(Action::moves_replicas);
+        let cluster = simulation.snapshot().clone();
         let before: Vec<Brokers> = cluster.partitions.iter().map(|partition| partition.state.target()).collect();
         let mut after = before.clone();
         for one in plan.partitions.iter().filter_map(|entry| cluster.resolve_move(entry).ok()) {

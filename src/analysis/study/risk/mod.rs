@@ -1,7 +1,7 @@
 //! Tries the loss of each broker, and of each rack, at moments throughout a scenario.
 //!
 //! A loss is a `crash` step added to the scenario, whose other steps go on as written. The run up
-//! to each moment is made once, and copied for every loss.
+//! to each moment is made once, and forked for every loss.
 
 mod damage;
 mod moments;
@@ -19,12 +19,11 @@ use crate::analysis::findings::sentence;
 use crate::analysis::{Run, RunResult, Safety, StepResult, judge};
 use crate::cluster::unknown::Fact;
 use crate::cluster::{BrokerId, BrokerIndex, Cluster};
-use crate::engine::Simulation;
 use crate::finding::{Code, Finding, Severity};
 use crate::input::Problem;
 use crate::scenario::{Action, Outcome, Scenario, Start, Step};
+use crate::simulation::Simulation;
 use crate::units::{Time, counted, grouped};
-use damage::Watch;
 
 /// Unless the user says otherwise there are this many moments, or fewer to stay near `USUAL_RUNS`.
 const USUAL_MOMENTS: std::ops::RangeInclusive<usize> = 3..=20;
@@ -97,13 +96,14 @@ impl Risk {
         let unharmed = Run::of(scenario, None);
         let moments = moments::choose(&unharmed, count);
         progress.expect(moments.len() * targets.len());
-        let mut watch = Watch::new(Simulation::new(scenario), scenario.until);
-        let without_loss = watch.clone().finish();
+        let mut before = Simulation::new(scenario);
+        let without_loss = Damage::of(&mut before.clone());
         // By moment, then by target.
         let tried: Vec<Vec<Option<Loss>>> = (moments.iter())
             .map(|&at| {
-                watch.advance_to(at);
-                targets.par_iter().map(|target| lose(&watch, target, at, unharmed.outcome, progress)).collect()
+                // What is due then comes before a loss, as it does in a file whose last step is the loss.
+                before.advance_to(at);
+                targets.par_iter().map(|target| lose(&before, target, at, unharmed.outcome, progress)).collect()
             })
             .collect();
         let all = || tried.iter().flatten().flatten();
@@ -224,13 +224,13 @@ fn crash(brokers: &[BrokerIndex], at: Time) -> Step {
 
 /// `None` if the target is not running then.
 fn lose(
-    before: &Watch,
+    before: &Simulation,
     (target, brokers): &(Target, Vec<BrokerIndex>),
     at: Time,
     without_loss: Outcome,
     progress: &dyn Progress,
 ) -> Option<Loss> {
-    let damage = before.clone().finish_with(&crash(brokers, at), brokers, without_loss);
+    let damage = Damage::of_loss(before.clone(), crash(brokers, at), brokers, without_loss);
     progress.run_ended();
     Some(Loss { target: target.clone(), at, damage: damage?, brokers: brokers.clone() })
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::analysis::Run;
-use crate::engine::record::Gauge;
+use crate::simulation::record::Gauge;
 use crate::units::Time;
 
 /// At most `count` moments, in order: the start; a third where most replicas are out of sync; a

@@ -149,7 +149,7 @@ fn check_moves(scenario: &Scenario) -> Result<(), Problem> {
     let under_way = scenario.cluster.partitions.iter().any(|partition| partition.state.moving);
     let takes_rate = |action: &Action| match action {
         Action::Throttle(_) => under_way,
-        _ => matches!(action, Action::Reassign { .. } | Action::Rebalance(_)),
+        _ => action.moves_replicas(),
     };
     if scenario.steps.iter().any(|step| takes_rate(&step.action)) {
         return Ok(());

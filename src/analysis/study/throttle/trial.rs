@@ -6,15 +6,16 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{CONVERGENCE, DIGITS, Demands, rounded};
+use crate::admin::{Limit, Resource};
 use crate::analysis::study::{Progress, refusals};
 use crate::analysis::{Run, RunResult, Safety};
 use crate::balance::built_in;
 use crate::cluster::{BrokerId, Cluster};
-use crate::engine::record::Incident;
-use crate::engine::{Limit, Resource};
 use crate::finding::{Code, Finding, Severity};
 use crate::input::Problem;
-use crate::scenario::{Action, Outcome, Planner, Rebalance, Scenario, Start, Step, Throttle};
+use crate::scenario::{Action, Outcome, Planner, Scenario, Throttle};
+use crate::simulation::Simulation;
+use crate::simulation::record::Incident;
 use crate::units::{Rate, Time};
 
 /// A run goes on this long past the time in question: it may learn only later that it had ended.
@@ -79,6 +80,8 @@ impl std::fmt::Display for Bound {
 /// Runs one scenario at any throttle.
 pub(super) struct Bench<'a> {
     scenario: Scenario,
+    /// The run up to the first step that takes a rate.
+    common: Simulation,
     demands: Demands,
     /// The errors that the other steps bring about, with no moves as with the fastest.
     unavoidable: BTreeSet<Code>,
@@ -88,8 +91,13 @@ pub(super) struct Bench<'a> {
 impl<'a> Bench<'a> {
     pub fn new(scenario: &Scenario, demands: Demands, progress: &'a dyn Progress) -> Self {
         let mut scenario = Scenario { until: None, ..scenario.clone() };
-        plan_once(&mut scenario);
-        Self { scenario, demands, unavoidable: BTreeSet::new(), progress }
+        let mut common = Simulation::new(&scenario);
+        if let Some(step) =
+            common.advance_to_step(|action| action.moves_replicas() || matches!(action, Action::Throttle(_)))
+        {
+            plan_once(&mut scenario.steps[step].action, &mut common);
+        }
+        Self { scenario, common, demands, unavoidable: BTreeSet::new(), progress }
     }
 
     /// A rate at which the throttle holds nothing back. One yields a little less than its rate.
@@ -101,13 +109,13 @@ impl<'a> Bench<'a> {
     /// Simulates far enough to tell whether the run ends by `limit`.
     pub fn run(&self, rate: f64, limit: Time) -> Trial {
         let rate = Some(Rate(rate));
-        self.judge(&Run::of(&self.variant(rate, limit), None), rate)
+        self.judge(&self.finish(&self.variant(rate, limit)), rate)
     }
 
     /// It is an error if a step that moves replicas is refused, since then any rate would do.
     pub fn unthrottled(&mut self) -> Result<(Trial, RunResult), Problem> {
         let variant = self.variant(None, CONVERGENCE.max(self.demands.deadline.unwrap_or_default()));
-        let run = Run::of(&variant, None);
+        let run = self.finish(&variant);
         if let Some((step, problem)) = self.refused_move(&run) {
             let cause = format!("this step is refused, so there is nothing to throttle: {}", problem.cause);
             return Err(Problem::new(cause, &problem.remedy).under(format!("steps/{step}")));
@@ -118,19 +126,21 @@ impl<'a> Bench<'a> {
         unavoidable.retain(|code| !matches!(code, Code::DiskFull | Code::DiskWillFill));
         if !unavoidable.is_empty() {
             for step in &mut idle.steps {
-                if step.action.execution_mut().is_some() {
+                if step.action.moves_replicas() {
                     step.action = Action::NOTHING;
                 }
             }
-            self.unavoidable = &unavoidable & &errors(&Run::of(&idle, None).findings());
+            self.unavoidable = &unavoidable & &errors(&self.finish(&idle).findings());
         }
         Ok((self.judge(&run, None), result))
     }
 
     fn refused_move<'r>(&self, run: &'r Run) -> Option<(usize, &'r Problem)> {
-        let moves =
-            |step: usize| matches!(self.scenario.steps[step].action, Action::Reassign { .. } | Action::Rebalance(_));
-        refusals(&run.simulation).find(|&(step, _)| moves(step))
+        refusals(&run.simulation).find(|&(step, _)| self.scenario.steps[step].action.moves_replicas())
+    }
+
+    fn finish(&self, variant: &Scenario) -> Run {
+        Run::from(|| self.common.fork(variant.clone()), None)
     }
 
     fn variant(&self, rate: Option<Rate>, limit: Time) -> Scenario {
@@ -176,20 +186,12 @@ fn is_harm(finding: &&Finding) -> bool {
     finding.severity == Severity::Error && !finding.is_stall()
 }
 
-/// Where the throttle cannot change what a policy is shown, puts its plan in its place.
-fn plan_once(scenario: &mut Scenario) -> Option<()> {
-    let takes_rate =
-        |step: &Step| matches!(step.action, Action::Reassign { .. } | Action::Rebalance(_) | Action::Throttle(_));
-    let first = scenario.steps.iter().position(takes_rate)?;
-    let Action::Rebalance(rebalance) = &scenario.steps[first].action else { return None };
+/// The policy of the step that is about to act is shown the same cluster at any throttle, so its plan takes its place.
+fn plan_once(action: &mut Action, simulation: &mut Simulation) -> Option<()> {
+    let Action::Rebalance(rebalance) = action else { return None };
     let Planner::Policy(name) = &rebalance.planner else { return None };
-    if scenario.steps[first + 1..].iter().any(|later| matches!(later.start, Start::At(_))) {
-        return None;
-    }
-    let draft = built_in(name)?.draft(&scenario.cluster_before(first), &rebalance.request).ok()?;
-    let plan = draft.unmet.is_empty().then_some(draft.plan)?;
-    let planned = Rebalance { planner: Planner::File(Arc::new(plan)), ..rebalance.clone() };
-    scenario.steps[first].action = Action::Rebalance(planned);
+    let draft = built_in(name)?.draft(simulation.snapshot(), &rebalance.request).ok()?;
+    rebalance.planner = Planner::File(Arc::new(draft.unmet.is_empty().then_some(draft.plan)?));
     Some(())
 }
 

@@ -1,0 +1,131 @@
+//! How much of each limit is left for copies after the steady traffic. It keeps no state.
+
+use super::gate::{Gate, Waiters};
+use crate::admin::{Binding, Limit, Resource};
+use crate::cluster::BrokerIndex;
+use crate::engine::record::Usage;
+use crate::engine::traffic::{Fetcher, Route, Traffic};
+use crate::engine::world::World;
+use crate::units::{Rate, Time};
+
+/// Each side's throttle.
+pub(in crate::engine) const THROTTLES: [Resource; 2] = [Resource::LeaderThrottle, Resource::FollowerThrottle];
+
+/// All rates are in bytes a second.
+#[derive(Clone, Copy)]
+pub(in crate::engine) struct Limits<'a> {
+    pub world: &'a World,
+    pub traffic: &'a Traffic,
+}
+
+impl Limits<'_> {
+    /// `None` where there is no limit. Fetchers have [`Limits::fetcher_capacity`].
+    pub fn capacity(self, limit: Limit) -> Option<f64> {
+        let host = &self.world.hosts[limit.broker];
+        let rate = match limit.resource {
+            Resource::NetworkIn | Resource::NetworkOut => Some(host.network),
+            Resource::Disk => host.disk_throughput,
+            Resource::LeaderThrottle => host.settings.leader_throttle,
+            Resource::FollowerThrottle => host.settings.follower_throttle,
+            Resource::LogDirThrottle => host.settings.log_dir_throttle,
+            Resource::Fetcher => None,
+        };
+        rate.map(|rate| rate.0)
+    }
+
+    /// The weight of clients, and of replicas that keep up. Reads of fresh records come from the
+    /// page cache, so they put nothing on the disk.
+    pub fn steady_weights(self, limit: Limit) -> (f64, f64) {
+        let weights = self.traffic.weights(limit.broker);
+        match limit.resource {
+            Resource::NetworkIn | Resource::Disk => (weights.produced, weights.replicated[1]),
+            Resource::NetworkOut => (weights.consumed, weights.replicated[0]),
+            Resource::LeaderThrottle => (0.0, weights.charged[0]),
+            Resource::FollowerThrottle => (0.0, weights.charged[1]),
+            Resource::LogDirThrottle | Resource::Fetcher => (0.0, 0.0),
+        }
+    }
+
+    fn steady(self, limit: Limit) -> f64 {
+        let (clients, replicas) = self.steady_weights(limit);
+        (clients + replicas) * self.world.now().factor
+    }
+
+    /// What is left for copies. It is negative if in-sync replicas ask for more than clients leave.
+    pub fn available(self, limit: Limit) -> f64 {
+        let Some(capacity) = self.capacity(limit) else { return f64::INFINITY };
+        let ((clients, replicas), factor) = (self.steady_weights(limit), self.world.now().factor);
+        let left = (capacity - clients * factor).max(0.0) - replicas * factor;
+        if limit.resource.is_throttle() { self.gate(limit).yields(left) } else { left }
+    }
+
+    fn gate(self, Limit { resource, broker }: Limit) -> Gate {
+        let (mut waiters, side) = (Waiters::default(), usize::from(resource != Resource::LeaderThrottle));
+        let lanes = self.traffic.lanes.of(broker, side).iter().map(|&lane| &self.traffic.lanes[lane]);
+        for lane in lanes.filter(|lane| lane.members > 0 && lane.route.ends()[side].1) {
+            let fetcher = self.traffic.fetcher(lane.route.fetcher);
+            // A follower leaves the partitions that it throttles out of its request.
+            let written = (fetcher.weight + if side == 0 { lane.weight } else { 0.0 }) * self.world.now().factor;
+            waiters.add(self.response_size(fetcher, lane.members), fetcher.in_step > 0, written);
+        }
+        Gate::new(resource, &self.world.hosts[broker].settings, &waiters)
+    }
+
+    /// The throttle above which copies get more than `needed`, besides in-sync traffic at `factor`.
+    pub fn throttle_for(self, throttle: Limit, needed: f64, factor: f64) -> f64 {
+        self.steady_weights(throttle).1 * factor + needed * self.gate(throttle).cost()
+    }
+
+    /// The throttles that have both a rate and a lane's replicas on their lists.
+    pub fn throttles_of(self, route: Route) -> impl Iterator<Item = Limit> {
+        route.throttles().filter(move |&limit| self.capacity(limit).is_some())
+    }
+
+    /// The bytes in a full response to a fetch for this many partitions.
+    fn response_size(self, fetcher: &Fetcher, partitions: u32) -> f64 {
+        let [leader, follower] = [fetcher.leader, fetcher.follower].map(|end| &self.world.hosts[end].settings);
+        let most = follower.fetch_response_bytes.min(leader.serve_response_bytes).as_f64();
+        most.min(follower.fetch_partition_bytes.as_f64() * f64::from(partitions))
+    }
+
+    /// The most that a fetcher carries for this many partitions. Each response costs a round trip
+    /// for the request, and one for each socket buffer that it fills.
+    pub fn fetcher_capacity(self, fetcher: &Fetcher, partitions: u32) -> f64 {
+        let [leader, follower] = [fetcher.leader, fetcher.follower].map(|end| &self.world.hosts[end]);
+        let rtt = leader.rtt.max(follower.rtt);
+        if rtt == Time::ZERO || fetcher.leader == fetcher.follower {
+            return f64::INFINITY;
+        }
+        let response = self.response_size(fetcher, partitions.max(1));
+        let buffer = leader.settings.send_buffer.into_iter().chain(follower.settings.receive_buffer).min();
+        response / rtt.seconds() / (1.0 + buffer.map_or(0.0, |buffer| response / buffer.as_f64()))
+    }
+
+    /// A limit's numbers now. `fetcher` is one that it holds back.
+    pub fn binding(self, limit: Limit, fetcher: &Fetcher) -> Binding {
+        let factor = self.world.now().factor;
+        let (capacity, steady, available) = if limit.resource == Resource::Fetcher {
+            let capacity = self.fetcher_capacity(fetcher, self.traffic.laggers_of(fetcher));
+            (capacity, fetcher.weight * factor, capacity - fetcher.weight * factor)
+        } else {
+            (self.capacity(limit).unwrap_or(f64::INFINITY), self.steady(limit), self.available(limit))
+        };
+        let lanes = || fetcher.lanes.iter().map(|&lane| &self.traffic.lanes[lane]);
+        let rewritten =
+            lanes().map(|lane| lane.weight * factor).sum::<f64>() / lanes().map(|lane| lane.flow()).sum::<f64>();
+        let [capacity, steady, available] = [capacity, steady, available.max(0.0)].map(Rate);
+        Binding { limit, capacity, steady, available, rewritten: rewritten.min(1.0) }
+    }
+
+    pub fn usage(self, broker: BrokerIndex) -> Usage {
+        let (weights, factor) = (self.traffic.weights(broker), self.world.now().factor);
+        Usage {
+            broker,
+            capacity: Resource::PHYSICAL.map(|resource| self.capacity(resource.of(broker)).unwrap_or(f64::INFINITY)),
+            steady: Resource::PHYSICAL.map(|resource| self.steady(resource.of(broker))),
+            produced: weights.produced * factor,
+            consumed: weights.consumed * factor,
+            copying: *self.traffic.lanes.copying(broker),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! What a throttle's window holds when it begins to limit copies, or when its rate changes.
+//!
+//! The quota is a mean over the last window. What a leader left unused of it passes in one burst, and
+//! the bursts that follow keep that lead over a steady flow. After a cut, the bytes already in the
+//! window keep the gate shut for a while. Each is settled once, in bytes, and changes no rate. A window
+//! knows only of the traffic through its own throttle.
+
+use super::gate::quota_window;
+use super::limits::{Limits, THROTTLES};
+use super::networks::Networks;
+use crate::admin::Resource;
+use crate::cluster::BrokerIndex;
+use crate::engine::traffic::{Lane, LaneId};
+use crate::units::Time;
+
+/// A window whose mean is off by less than this part of what copies get is taken to be full.
+const NEAR_FULL: f64 = 0.05;
+
+/// By broker and side.
+#[derive(Clone)]
+pub(super) struct Windows(Vec<[Window; 2]>);
+
+/// All listed traffic in bytes a second: its rate from `since` on, and its mean over the window before that.
+#[derive(Clone, Copy, Default)]
+struct Window {
+    mean: f64,
+    rate: f64,
+    since: Time,
+}
+
+impl Window {
+    fn mean_at(&self, now: Time, length: f64) -> f64 {
+        self.mean + ((now - self.since).seconds() / length).min(1.0) * (self.rate - self.mean)
+    }
+}
+
+impl Windows {
+    pub fn new(brokers: usize) -> Self {
+        Self(vec![Default::default(); brokers])
+    }
+
+    /// Follows a solve that reached `broker`. Adds to `leads` the lanes whose members each gain or owe bytes at once.
+    pub fn settle(&mut self, broker: BrokerIndex, limits: Limits, networks: &Networks, leads: &mut Vec<(LaneId, f64)>) {
+        let (lanes, now) = (&limits.traffic.lanes, limits.world.now());
+        for (side, window) in self.0[usize::from(broker)].iter_mut().enumerate() {
+            let copies = lanes.copying(broker).listed[side];
+            let rate = copies + limits.traffic.weights(broker).charged[side] * now.factor;
+            if rate == window.rate && rate == window.mean {
+                continue;
+            }
+            let length = quota_window(&limits.world.hosts[broker].settings);
+            let mean = window.mean_at(now.time, length);
+            if rate != window.rate {
+                *window = Window { mean, rate, since: now.time };
+            }
+            // The allowance that is left, as a part of what copies get. It is negative if overdrawn.
+            let unused = (rate - mean) / copies;
+            if !unused.is_finite() || unused.abs() <= NEAR_FULL {
+                continue;
+            }
+            let listed = || {
+                lanes.of(broker, side).iter().map(|&id| (id, &lanes[id])).filter(|(_, lane)| lane.route.ends()[side].1)
+            };
+            let youngest = listed().map(|(_, lane)| lane.youngest).max().unwrap_or_default();
+            for (id, lane) in
+                listed().filter(|(_, lane)| lane.members > 0 && lane.limit == Some(THROTTLES[side].of(broker)))
+            {
+                window.mean = rate;
+                if unused < 0.0 {
+                    // No copy can owe for a time before it began.
+                    let shut = length * unused / (unused - 1.0);
+                    leads.push((id, -lane.share() * (shut / 2.0).min((now.time - youngest).seconds())));
+                } else if side == 0 {
+                    // A follower's meter has no samples while it is idle, so only a leader's has a lead.
+                    let least_lag =
+                        lanes.members(id).map(|(lagger, _)| lanes.lag(lagger, now)).fold(f64::MAX, f64::min);
+                    let open = time_open(lane, limits, networks);
+                    let lead = lane.share() * length * unused.min(1.0) * crest(lane, open, now.factor);
+                    leads.push((id, (1.0 - open) * least_lag.min(lead)));
+                }
+            }
+        }
+    }
+}
+
+/// The part of the time for which a lane's leader throttle is open. A burst goes at the pace of the
+/// next tightest limit, so this is the part of that limit which copies use.
+fn time_open(lane: &Lane, limits: Limits, networks: &Networks) -> f64 {
+    let route = lane.route;
+    let [leader, follower] = route.ends().map(|(end, _)| limits.traffic.lanes.copying(end));
+    let uses = [
+        (leader.network[0], Resource::NetworkOut.of(route.leader)),
+        (leader.on_disk(), Resource::Disk.of(route.leader)),
+        (follower.network[1], Resource::NetworkIn.of(route.follower)),
+        (follower.on_disk(), Resource::Disk.of(route.follower)),
+        (if route.gates.follower { follower.listed[1] } else { 0.0 }, Resource::FollowerThrottle.of(route.follower)),
+    ];
+    let connection = limits.fetcher_capacity(limits.traffic.fetcher(route.fetcher), lane.members);
+    let uses = uses.into_iter().map(|(used, limit)| (used, networks.available(limit))).chain([(lane.rate, connection)]);
+    uses.filter(|&(used, _)| used > 0.0).map(|(used, available)| used / available.max(used)).fold(0.0, f64::max)
+}
+
+/// How much of a burst's lead counts, from a half to all. A replica joins the ISR when a burst first
+/// takes it level. For an idle log that is on average half way through the last one. For one that
+/// barely gains on its writes it is at the very end, where the lead is greatest.
+fn crest(lane: &Lane, open: f64, factor: f64) -> f64 {
+    let written = lane.weight * factor;
+    if written < lane.rate { 1.0 - (lane.rate - written) / (lane.rate - open * written) / 2.0 } else { 1.0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_rate_takes_one_window_to_become_the_mean() {
+        let window = Window { mean: 10.0, rate: 30.0, since: Time::SECOND };
+        assert_eq!([1, 6, 11, 99].map(|now| window.mean_at(Time::SECOND.times(now), 10.0)), [10.0, 20.0, 30.0, 30.0]);
+    }
+}

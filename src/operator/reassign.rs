@@ -1,0 +1,88 @@
+//! What `kafka-reassign-partitions --execute` checks, and the steps that plan for themselves.
+
+use std::collections::BTreeSet;
+
+use super::journal::Turn;
+use super::operation::Operation;
+use super::restart::shut_down;
+use crate::admin::Health;
+use crate::balance;
+use crate::cluster::BrokerIndex;
+use crate::cluster::plan::{Move, Plan};
+use crate::input::Problem;
+use crate::scenario::{Action, Elect, Planner, Rebalance};
+use crate::units::counted;
+
+/// Whether the controller would turn another plan down now.
+pub(super) fn must_wait(turn: &Turn) -> bool {
+    !turn.has_incremental_reassignment() && turn.admin.count(Health::MOVING) > 0
+}
+
+/// The tool refuses the whole plan unless every broker of every target is live.
+pub(super) fn accept(turn: &Turn, plan: &Plan) -> Result<Vec<Move>, Problem> {
+    let (admin, cluster) = (&*turn.admin, turn.admin.cluster());
+    let moves: Vec<Move> = plan.partitions.iter().map(|entry| cluster.resolve_move(entry)).collect::<Result<_, _>>()?;
+    if must_wait(turn) {
+        return Err(Problem::new(
+            format!("{} runs one plan at a time, and one is running", cluster.release),
+            "wait for it to end",
+        ));
+    }
+    for one in &moves {
+        let name = || cluster.partition_name(one.partition);
+        if let Some(&down) = one.target.iter().find(|&&broker| !admin.is_listed(broker)) {
+            let cause = format!("the plan puts {} on {}, which is not running", name(), cluster.name_brokers(&[down]));
+            return Err(Problem::new(cause, "start that broker first, or leave it out of the plan"));
+        }
+        if let Some(&(broker, _)) = one.log_dirs.iter().find(|&&(broker, dir)| !admin.is_dir_online(broker, dir)) {
+            let cause = format!(
+                "the plan puts {} in a log directory of {} that is offline",
+                name(),
+                cluster.name_brokers(&[broker])
+            );
+            return Err(Problem::new(cause, "choose another directory"));
+        }
+    }
+    Ok(moves)
+}
+
+/// Entries that copy nothing are applied afterwards and on their own. In the throttled plan
+/// their ordinary replication would be charged to the throttle.
+pub(super) fn rebalance(turn: &mut Turn, rebalance: &Rebalance) -> Result<Vec<Operation>, Problem> {
+    let moves = match &rebalance.planner {
+        Planner::File(plan) => accept(turn, plan)?,
+        Planner::Policy(name) => {
+            let policy = balance::built_in(name).expect("the scenario's policies are checked");
+            let draft = policy.draft(turn.admin.describe(), &rebalance.request);
+            let draft = draft.map_err(|refusal| Problem::new(refusal.cause(), refusal.remedy()))?;
+            let moves = accept(turn, &draft.plan)?;
+            draft.unmet.iter().for_each(|unmet| turn.note_incomplete(unmet.cause(), unmet.remedy()));
+            moves
+        }
+    };
+    let cluster = turn.admin.cluster();
+    let topics = moves.iter().map(|one| cluster.partition(one.partition).topic).collect::<BTreeSet<u32>>();
+    let (copies, reorders) =
+        moves.into_iter().partition(|one| !one.log_dirs.is_empty() || !cluster.new_replicas(one).is_empty());
+    let leaving = rebalance.request.remove.iter().map(|&id| cluster.find_broker(id)).collect::<Result<Vec<_>, _>>()?;
+    let mut operations = vec![
+        Operation::Move(copies, Box::new(rebalance.execution.clone())),
+        Operation::Move(reorders, Box::default()),
+        Operation::Verify(topics),
+    ];
+    operations.extend(rebalance.elect.then(|| Operation::Act(Box::new(Action::Elect(Elect::default())))));
+    Ok(operations.into_iter().chain([Operation::CheckEmptied(leaving.clone())]).chain(shut_down(&leaving)).collect())
+}
+
+pub(super) fn check_emptied(turn: &mut Turn, brokers: &[BrokerIndex]) {
+    for &broker in brokers {
+        if let left @ 1.. = turn.admin.partitions_on(broker).len() {
+            let cause = format!(
+                "{} still held {} when it was stopped",
+                turn.admin.cluster().name_brokers(&[broker]),
+                counted(left, "replica")
+            );
+            turn.note_incomplete(cause, "use a plan that moves them all, and let it finish");
+        }
+    }
+}
