@@ -83,7 +83,8 @@ impl Log {
     pub fn oldest(&self, load: &Clock, retention: &Retention) -> Option<Oldest> {
         let (now, start) = (load.now(), self.start(load, retention));
         let kept = retention.time.filter(|&kept| self.written && now.time < kept)?;
-        let (left, turn) = (kept - now.time, Time::from_seconds((1.0 - f64::from(self.turn[0])) * self.starting_span));
+        let turn = ((1.0 - f64::from(self.turn[0])) * self.starting_span * 10.0).round() / 10.0;
+        let (left, turn) = (kept - now.time, Time::from_seconds(turn));
         let expire_in = if turn + Time::SECOND < left { left - turn } else { left };
         let end = self.written_by((left - expire_in).seconds()).min(self.bends[0].end);
         let percent = (1e6 * (end - start).max(0.0) / (self.end(now.integral) - start)).round() / 1e4;
