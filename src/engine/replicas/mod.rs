@@ -175,8 +175,8 @@ impl Replicas {
             let gone = (lag - run.size(of)).max(0.0);
             run.skip(|replica| matches!(replica.feed, Feed::Behind { lagger, .. } if lagger == id), gone);
             record.credit_moves(if is_move { gone } else { 0.0 });
-            // Compaction shrinks a log without moving its start.
-            if gone > 0.0 && !of.topic.settings.retention.compacted {
+            // Less than a byte is rounding, and compaction shrinks a log without moving its start.
+            if gone >= 1.0 && !of.topic.settings.retention.compacted {
                 record.conditions.mark(index, Mark::Overtaken);
             }
             gone
