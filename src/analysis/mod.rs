@@ -38,6 +38,11 @@ impl Run {
         Self::from(|| Simulation::new(scenario), listener)
     }
 
+    /// Tells `listener` of each change to a partition, in time order.
+    pub fn with_events(scenario: &Scenario, mut listener: impl FnMut(&PartitionEvent)) -> Self {
+        Self::of(scenario, Some(&mut |cluster, change| listener(&PartitionEvent::new(cluster, change))))
+    }
+
     /// Finishes what `start` gives, which must be the same each time.
     pub fn from(start: impl Fn() -> Simulation, listener: Listener) -> Self {
         let mut simulation = start();
@@ -89,8 +94,8 @@ impl Scenario {
     }
 
     /// Simulates the scenario, and tells `listener` of each change to a partition, in time order.
-    pub fn run_with_events(&self, mut listener: impl FnMut(&PartitionEvent)) -> RunResult {
-        Run::of(self, Some(&mut |cluster, change| listener(&PartitionEvent::new(cluster, change)))).result()
+    pub fn run_with_events(&self, listener: impl FnMut(&PartitionEvent)) -> RunResult {
+        Run::with_events(self, listener).result()
     }
 
     /// The cluster at `time`, once all that is due then has happened; by default, at the run's end.

@@ -4,10 +4,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{PartitionEvent, Run};
+use super::Run;
 use crate::admin::Binding;
 pub(crate) use crate::admin::Resource;
-use crate::scenario::Scenario;
 use crate::simulation::CopyKind;
 pub(crate) use crate::simulation::record::Gauge;
 use crate::simulation::record::{LimitTrack, Timeline};
@@ -59,11 +58,6 @@ pub(crate) struct MainLimit<'a> {
 }
 
 impl Run {
-    /// Runs the scenario, and tells `listener` of each change to a partition, in time order.
-    pub fn with_events(scenario: &Scenario, mut listener: impl FnMut(&PartitionEvent)) -> Self {
-        Self::of(scenario, Some(&mut |cluster, change| listener(&PartitionEvent::new(cluster, change))))
-    }
-
     pub fn series(&self) -> Series {
         let record = self.simulation.record();
         let brokers = (0..).zip(&record.brokers).map(|(index, broker)| BrokerSeries {

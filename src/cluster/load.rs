@@ -55,6 +55,11 @@ impl Load {
         factors.iter().sum::<f64>() / factors.len() as f64
     }
 
+    /// The highest point of the daily curve.
+    pub fn peak_factor(&self) -> f64 {
+        self.daily_factors().into_iter().fold(0.0, f64::max)
+    }
+
     /// The factor that growth has reached after `elapsed`.
     pub fn grown(&self, elapsed: Time) -> f64 {
         self.growth.map_or(1.0, |growth| growth.factor(elapsed))

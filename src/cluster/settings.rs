@@ -176,6 +176,11 @@ impl Cluster {
         }
     }
 
+    /// Each topic's `min.insync.replicas`.
+    pub(crate) fn min_isr_by_topic(&self) -> Vec<usize> {
+        self.topics.iter().map(|topic| self.topic_settings(topic).min_isr).collect()
+    }
+
     pub(crate) fn topic_settings(&self, topic: &Topic) -> TopicSettings {
         let layers = Layers([&topic.config, &self.config]);
         let list = |key| topic.config.get(key).and_then(ThrottledReplicas::parse).unwrap_or_default();

@@ -171,6 +171,9 @@ pub(crate) struct Slow {
 }
 
 impl Action {
+    /// For a step that only keeps its place, or makes a run last until its time.
+    pub const NOTHING: Self = Self::Verify { plan: None, preserve_throttles: true };
+
     /// A few words that tell this step from the others.
     pub fn label(&self, cluster: &Cluster) -> String {
         let named = |brokers: &[BrokerIndex]| cluster.name_brokers(brokers);

@@ -112,8 +112,7 @@ impl Findings<'_> {
             if start.is_none() || members.len() < 2 || !members.iter().all(|member| brokers.contains(member)) {
                 continue;
             }
-            let min_isr: Vec<usize> =
-                cluster.topics.iter().map(|topic| cluster.topic_settings(topic).min_isr).collect();
+            let min_isr = cluster.min_isr_by_topic();
             let is_exposed = |&index: &PartitionIndex| {
                 let partition = cluster.partition(index);
                 let replicas = partition.state.original();

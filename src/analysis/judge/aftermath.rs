@@ -20,7 +20,7 @@ impl Transition<'_> {
 
     /// The findings about the replica lists that were asked for, whether or not the moves have ended.
     pub fn placement(&self) -> Vec<Finding> {
-        let (after, min_isr) = (self.after, min_isr_by_topic(self.after));
+        let (after, min_isr) = (self.after, self.after.min_isr_by_topic());
         let up = after.brokers.iter().filter(|broker| broker.presence == Presence::Up);
         let racks = up.filter_map(|broker| broker.rack.as_ref()).collect::<BTreeSet<_>>().len();
         let (mut at_min_isr, mut less_spread) = (Vec::new(), Vec::new());
@@ -54,7 +54,7 @@ impl Transition<'_> {
     }
 
     fn under_replicated(&self) -> Option<Finding> {
-        let (after, min_isr) = (self.after, min_isr_by_topic(self.after));
+        let (after, min_isr) = (self.after, self.after.min_isr_by_topic());
         let (mut short, mut at_min_isr, mut missing) = (Vec::<PartitionIndex>::new(), 0, BTreeSet::new());
         for (index, partition) in (0..).zip(&after.partitions) {
             let state = &partition.state;
@@ -84,7 +84,7 @@ impl Transition<'_> {
     /// The fullest of the networks and disks that the steady load leaves at their limit, at the day's peak.
     fn full_link(&self) -> Option<Finding> {
         let load = &self.after.load;
-        let peak = load.daily_factors().into_iter().fold(0.0, f64::max) * load.grown(self.took);
+        let peak = load.peak_factor() * load.grown(self.took);
         let full = steady_use(self.after, peak).filter(|used| used.share >= AT_LIMIT);
         let mut full: Vec<SteadyUse> = full.collect();
         full.sort_by(|a, b| b.share.total_cmp(&a.share));
@@ -136,10 +136,6 @@ fn steady_use(cluster: &Cluster, factor: f64) -> impl Iterator<Item = SteadyUse>
             Some(SteadyUse { broker, resource, capacity: capacity?, share: used / capacity?.0 })
         })
     })
-}
-
-fn min_isr_by_topic(cluster: &Cluster) -> Vec<usize> {
-    cluster.topics.iter().map(|topic| cluster.topic_settings(topic).min_isr).collect()
 }
 
 /// The racks that a replica list spans, and the most replicas in one of them.

@@ -172,7 +172,7 @@ impl<'a> Projection<'a> {
         let where_it = |holds: &dyn Fn(PartitionIndex, &PartitionState) -> bool| -> Vec<PartitionIndex> {
             cluster.partition_indexes().filter(|&index| holds(index, &cluster.partition(index).state)).collect()
         };
-        let min_isr: Vec<usize> = cluster.topics.iter().map(|topic| cluster.topic_settings(topic).min_isr).collect();
+        let min_isr = cluster.min_isr_by_topic();
         let stay_short = where_it(&|index, state| {
             let needed = cluster.rules.min_isr(min_isr[cluster.partition(index).topic as usize], state.replicas.len());
             state.leader.is_some() && state.isr.len() < needed

@@ -128,7 +128,7 @@ impl Transition<'_> {
     /// Whether some number of groups that a real cluster could have would fill a leader's network.
     fn consumers_matter(&self, reach: &Reach) -> bool {
         let cluster: &Cluster = self.after;
-        let peak = cluster.load.daily_factors().into_iter().fold(0.0, f64::max);
+        let peak = cluster.load.peak_factor();
         let mut sent: Vec<f64> = steady_rates(cluster, peak).into_iter().map(|[_, sent]| sent).collect();
         sent.iter_mut().zip(&reach.peak_sent).for_each(|(sent, peak)| *sent = sent.max(*peak));
         let unread = cluster.topics.iter().filter(|topic| topic.unknown.has(Fact::ConsumerGroups));

@@ -1,7 +1,7 @@
 //! What would come of leaving a cluster alone, found by running a copy of its simulation ahead.
 
 use crate::analysis::{Run, findings};
-use crate::finding::Code;
+use crate::finding::Finding;
 use crate::scenario::{Action, Outcome, Start, Step};
 use crate::simulation::{Listener, Simulation};
 use crate::units::Time;
@@ -29,9 +29,8 @@ impl Forecast {
         }
         let (end, diagnosis) = (now.max(ahead.record().last_change), Some(ahead.diagnose()));
         ahead.close_books();
-        let explains = [Code::ThrottleTooLow, Code::CapacityTooLow, Code::WaitingForBroker, Code::TimeLimit];
         let found = findings::all(&Run { simulation: ahead, outcome, diagnosis }).into_iter();
-        let mut obstacles: Vec<String> = found.filter(|it| explains.contains(&it.code)).map(|it| it.message).collect();
+        let mut obstacles: Vec<String> = found.filter(Finding::is_stall).map(|it| it.message).collect();
         if obstacles.is_empty() {
             obstacles.push("Nothing that is under way would bring it about.".into());
         }

@@ -29,8 +29,7 @@ impl Harm {
             return Some(Self { never_ends, comes_anyway: false, reason });
         }
         errors(result).next()?;
-        let nothing = Action::Verify { plan: None, preserve_throttles: true };
-        let wait = Step { start: Start::At(result.end), note: None, action: nothing };
+        let wait = Step { start: Start::At(result.end), note: None, action: Action::NOTHING };
         let alone = Scenario { steps: vec![wait], ..Scenario::of(cluster.clone()) }.run();
         let is_new = |error: &&Finding| has_more(result, before, error.code);
         let is_caused = |error: &&Finding| {

@@ -73,7 +73,7 @@ pub(super) fn charged<'a>(cluster: &Cluster, parts: impl Iterator<Item = &'a Pro
         let sums = part.throttled_writes().into_iter().flatten().zip(standing.iter().flatten());
         sums.map(|(own, standing)| own + standing).fold(0.0, f64::max)
     };
-    Rate(parts.map(of_part).fold(0.0, f64::max) * cluster.load.daily_factors().into_iter().fold(0.0, f64::max))
+    Rate(parts.map(of_part).fold(0.0, f64::max) * cluster.load.peak_factor())
 }
 
 /// The highest use of a link or disk that is busier than `before`, as a part of its capacity.

@@ -110,9 +110,6 @@ impl Run {
 }
 
 impl Action {
-    /// Keeps a step's place, since others may be timed from it.
-    const NOTHING: Self = Self::Verify { plan: None, preserve_throttles: true };
-
     fn moves_replicas(&self) -> bool {
         matches!(self, Self::Reassign { .. } | Self::Rebalance(_))
     }

@@ -159,13 +159,18 @@ mod tests {
     use super::*;
     use crate::units::{Bytes, TimeOfDay};
 
-    #[test]
-    fn the_starting_bytes_expire_evenly_and_the_rest_as_written() {
+    /// 500 bytes at the start, and 2 more each second, kept for 100 seconds.
+    fn written() -> (Log, Clock, Retention) {
         let retention =
             Retention { time: Some(Time::SECOND.times(100)), bytes: None, compacted: false, segment: Bytes(1) };
-        let (mut log, mut clock) =
-            (Log::new(500.0, 2.0, None, &retention, 0.0), Clock::new(&Default::default(), TimeOfDay::default()));
+        let mut log = Log::new(500.0, 2.0, None, &retention, 0.0);
         log.set_weight(0.0, 2.0);
+        (log, Clock::new(&Default::default(), TimeOfDay::default()), retention)
+    }
+
+    #[test]
+    fn the_starting_bytes_expire_evenly_and_the_rest_as_written() {
+        let (mut log, mut clock, retention) = written();
         for (seconds, start) in [(20, 100.0), (130, 560.0)] {
             clock.advance(Time::SECOND.times(seconds));
             assert!((log.start(&clock, &retention) - start).abs() < 1e-9);
@@ -176,11 +181,7 @@ mod tests {
 
     #[test]
     fn a_log_that_is_described_and_read_again_expires_as_before() {
-        let retention =
-            Retention { time: Some(Time::SECOND.times(100)), bytes: None, compacted: false, segment: Bytes(1) };
-        let (mut log, mut clock) =
-            (Log::new(500.0, 2.0, None, &retention, 0.0), Clock::new(&Default::default(), TimeOfDay::default()));
-        log.set_weight(0.0, 2.0);
+        let (log, mut clock, retention) = written();
         clock.advance(Time::SECOND.times(50));
         let resumed = Log::new(350.0, 2.0, log.oldest(&clock, &retention).as_ref(), &retention, 0.0);
         for (seconds, start) in [(10, 50.0), (50, 250.0), (75, 300.0)] {
