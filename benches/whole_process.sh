@@ -58,7 +58,7 @@ grow='{"rebalance": {"throttle": "100 MB/s"}}'
 roll='{"rolling_restart": {"downtime": "5m"}}'
 all=(roll roll-report roll-disks roll-daily roll-small roll-million moves moves-window moves-no-poll few-brokers
      groups-1 groups-16 groups-16-steps throttle risk import-small import plan-small plan month
-     capacity-small capacity budget)
+     capacity-small capacity budget metadata)
 [ $# -gt 0 ] || set -- "${all[@]}"
 for name in "$@"; do
     case $name in
@@ -100,6 +100,7 @@ for name in "$@"; do
         measure capacity budget.json --disk 8TB --growth 2%/mo --horizon 3y --prices "$root/prices/made-up.json" \
             --current-type medium
         ;;
+    metadata) "$root/benches/metadata.py" "$brokersim" $file ;;
     capacity*) measure capacity $file ;;
     *) echo "no benchmark is called $name; there are: ${all[*]}" >&2 && exit 2 ;;
     esac

@@ -4,11 +4,11 @@ use std::hint::black_box;
 use std::path::{Path, PathBuf};
 
 use crate::input::{InputError, Source};
-use crate::kafka_io::{import, plan};
+use crate::kafka_io::{import, plan, wire};
 use crate::report::terminal;
 use crate::shell::{Console, Options, Session, Setup};
 use crate::units::{Bytes, Rate, Time, TimeOfDay};
-use crate::{Cluster, Scenario};
+use crate::{Cluster, Scenario, Simulation};
 
 fn shown<T>(result: Result<T, InputError>) -> Option<T> {
     result.inspect_err(|error| drop(black_box(error.to_string()))).ok()
@@ -55,6 +55,19 @@ pub fn command_lines(text: &str) {
     let mut console = Nowhere;
     let mut session = Session::new(Setup::tutorial(), Vec::new(), Options::default(), &mut console);
     session.run_script("script", &mut text.as_bytes()).expect("the script is short");
+}
+
+/// The steps that a request comes to must pass their checks, and run.
+pub fn request(frame: &[u8]) {
+    const CLUSTER: &str =
+        r#"{"brokers": {"count": 3}, "topics": [{"name": "t", "partition_count": 2, "replication_factor": 2}]}"#;
+    let mut simulation = Simulation::of(Cluster::from_json(CLUSTER).expect("it is valid"));
+    let addresses = &[([127, 0, 0, 1], 1).into(); 3];
+    let at = wire::Endpoint { broker: 0, addresses, previous: Time::ZERO };
+    for step in wire::answer(frame, simulation.look(), at).map(|reply| reply.steps).unwrap_or_default() {
+        simulation.apply(&step.to_string()).expect("a broker has taken it");
+    }
+    black_box(simulation.finish());
 }
 
 /// Also runs the first day of a scenario that is small.

@@ -55,6 +55,8 @@ mod random;
 #[cfg(feature = "studio")]
 mod report;
 mod scenario;
+#[cfg(feature = "serve")]
+mod serve;
 #[cfg(feature = "studio")]
 mod shell;
 mod simulation;

@@ -16,9 +16,10 @@ pub(crate) use limits::{AT_LIMIT, Binding, Limit, Margin, Resource};
 
 use crate::cluster::config::Config;
 use crate::cluster::plan::Move;
+use crate::cluster::release::Controller;
 use crate::cluster::settings::TopicSettings;
 use crate::cluster::throttled_replicas::ThrottledReplicas;
-use crate::cluster::{BrokerIndex, Brokers, Cluster, DirIndex, PartitionIndex};
+use crate::cluster::{BrokerId, BrokerIndex, Brokers, Cluster, DirIndex, PartitionIndex};
 use crate::cluster_file::TopicEntry;
 use crate::controller::{Decision, Refusal, Trigger};
 use crate::input::Problem;
@@ -70,7 +71,7 @@ pub(crate) struct Change {
 }
 
 /// Whose settings a request alters.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum ConfigResource {
     Cluster,
     Broker(BrokerIndex),
@@ -104,6 +105,9 @@ pub(crate) trait View {
     fn settings_of(&self, index: PartitionIndex) -> &TopicSettings;
     /// The bytes in a partition's whole log.
     fn size_of(&self, index: PartitionIndex) -> Bytes;
+    /// The bytes that retention has deleted from it, and those with the ones that it still has.
+    #[cfg(feature = "serve")]
+    fn offsets_of(&self, index: PartitionIndex) -> [Bytes; 2];
     fn logs(&self, index: PartitionIndex) -> SmallVec<[ReplicaLog; 4]>;
     fn written_to(&self, index: PartitionIndex) -> Rate;
     /// What the controller would decide. Nothing changes.
@@ -122,6 +126,17 @@ pub(crate) trait View {
     /// The lower of a broker's two throttles.
     fn throttle_on(&self, broker: BrokerIndex) -> Option<Rate> {
         self.throttles_on(broker).into_iter().flatten().min_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
+    /// Whether the controller takes a reassignment that names `broker`. KRaft asks only that it has registered,
+    /// and ZooKeeper that it is live if it gains a replica (`KafkaController.validateReplicas`).
+    fn may_assign(&self, index: PartitionIndex, broker: BrokerIndex) -> bool {
+        match self.cluster().rules.controller {
+            Controller::Kraft => self.broker_state(broker) != BrokerState::Planned,
+            Controller::Zookeeper => {
+                self.is_listed(broker) || self.cluster().partition(index).state.original().contains(&broker)
+            }
+        }
     }
 
     /// The in-sync replicas below which `acks=all` writes fail.
@@ -165,7 +180,14 @@ pub(crate) trait Admin: View {
     /// Replaces one partition's entries in those lists.
     fn set_listed(&mut self, index: PartitionIndex, brokers: &[Brokers; 2]);
     fn create_topic(&mut self, topic: &TopicEntry) -> Result<(), Problem>;
-    fn create_partitions(&mut self, topic: u32, total: u32, random: &mut Random) -> Result<(), Problem>;
+    /// The new partitions get `replicas`, or else those that the controller draws.
+    fn create_partitions(
+        &mut self,
+        topic: u32,
+        total: u32,
+        replicas: Option<&[Vec<BrokerId>]>,
+        random: &mut Random,
+    ) -> Result<(), Problem>;
 
     /// Begins a controlled shutdown, if the broker is running or starting.
     fn stop(&mut self, broker: BrokerIndex);

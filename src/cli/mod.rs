@@ -3,11 +3,11 @@
 mod capacity;
 mod compare;
 mod completions;
-
+#[cfg(feature = "serve")]
+mod ctl;
 mod describe;
 mod disks;
 mod drafts;
-
 mod example;
 mod explain;
 mod folder;
@@ -20,7 +20,8 @@ mod progress;
 mod risk;
 mod run;
 mod schema;
-
+#[cfg(feature = "serve")]
+mod serve;
 mod shell;
 #[cfg(feature = "snapshot")]
 mod snapshot;
@@ -70,6 +71,10 @@ enum Command {
     Capacity(capacity::Arguments),
     Disks(disks::Arguments),
     Studio(studio::Arguments),
+    #[cfg(feature = "serve")]
+    Serve(serve::Arguments),
+    #[cfg(feature = "serve")]
+    Ctl(ctl::Arguments),
     Explain(explain::Arguments),
     Shell(shell::Arguments),
     Learn(learn::Arguments),
@@ -95,6 +100,10 @@ pub fn main() -> ExitCode {
         Command::Capacity(arguments) => arguments.run(),
         Command::Disks(arguments) => arguments.run(),
         Command::Studio(arguments) => arguments.run(),
+        #[cfg(feature = "serve")]
+        Command::Serve(arguments) => arguments.run(),
+        #[cfg(feature = "serve")]
+        Command::Ctl(arguments) => arguments.run(),
         Command::Explain(arguments) => arguments.run(),
         Command::Shell(arguments) => arguments.run(),
         Command::Learn(arguments) => arguments.run(),

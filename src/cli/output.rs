@@ -16,7 +16,7 @@ pub(super) enum Failure {
     Expectations,
     Input(InputError),
     /// No broker of a live cluster answers.
-    #[cfg(feature = "snapshot")]
+    #[cfg(any(feature = "serve", feature = "snapshot"))]
     Unreachable(InputError),
     Output {
         target: String,
@@ -36,7 +36,7 @@ impl Failure {
         Some(match self {
             Self::Expectations => return None,
             Self::Input(error) => (error, 2),
-            #[cfg(feature = "snapshot")]
+            #[cfg(any(feature = "serve", feature = "snapshot"))]
             Self::Unreachable(error) => (error, 3),
             Self::Output { target, error } => {
                 let remedy = "check that the folder exists, is writable and has space";

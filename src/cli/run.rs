@@ -29,28 +29,35 @@ pub(super) struct Arguments {
     /// A scenario file, or a cluster file for the changes given as flags; - reads standard input
     #[arg(value_name = "SCENARIO_OR_CLUSTER")]
     scenario: PathBuf,
-    /// Print the result as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    reporting: Reporting,
     /// Write each change to a partition to this file, as JSON Lines
     #[arg(long, value_name = "FILE")]
     events: Option<PathBuf>,
-    /// Write a report to this folder: a page with charts, a summary for a ticket, JSON and CSV
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
     /// Use this seed in place of the scenario's
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    #[command(flatten)]
+    programs: programs::Arguments,
+    #[command(flatten)]
+    what_if: WhatIf,
+}
+
+/// What becomes of a run's result.
+#[derive(clap::Args)]
+pub(super) struct Reporting {
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    /// Write a report to this folder: a page with charts, a summary for a ticket, JSON and CSV
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
     /// Exit with status 1 on a finding this grave that `expect` does not ask for [default: error, if there is an `expect`]
     #[arg(long, value_name = "SEVERITY")]
     fail_on: Option<FailOn>,
     /// List every step, broker and assumption
     #[arg(long)]
     all: bool,
-    #[command(flatten)]
-    programs: programs::Arguments,
-    #[command(flatten)]
-    what_if: WhatIf,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -97,27 +104,38 @@ impl Arguments {
         drop(source);
         // No other output may replace it.
         scenario.inputs.extend(saved.cloned());
-        let folder = Folder::open(self.out.as_deref(), &report::CSV_NAMES, &scenario.inputs)?;
+        let folder = self.reporting.open(&scenario.inputs)?;
         if let Some((folder, events)) = folder.as_ref().zip(self.events.as_ref()) {
             folder.check_apart(events)?;
         }
         let run = simulate(&scenario, self.events.as_deref(), &programs)?;
+        // The process ends here, and freeing a large scenario piece by piece takes a noticeable time.
+        std::mem::forget(scenario);
+        self.reporting.conclude(run, folder, command_line())
+    }
+}
+
+impl Reporting {
+    pub fn open(&self, inputs: &[PathBuf]) -> Result<Option<Folder>, Failure> {
+        Folder::open(self.out.as_deref(), &report::CSV_NAMES, inputs)
+    }
+
+    /// `command` makes the same report again.
+    pub fn conclude(&self, run: Run, folder: Option<Folder>, command: String) -> Result<(), Failure> {
         let mut result = run.result();
         if let Some(fail_on) = self.fail_on {
-            result.check(&scenario.expect.clone().unwrap_or_default(), fail_on.into());
+            result.check(&run.scenario().expect.clone().unwrap_or_default(), fail_on.into());
         }
         print(&if self.json { result.to_json() } else { terminal::run(&result, self.all) })?;
         if let Some(folder) = folder {
             let series = run.series();
-            let page = report::page(&result, &series, command_line());
+            let page = report::page(&result, &series, command);
             folder.save(&page, &result.to_json(), report::csv_files(&result, &series))?;
         }
         for check in result.checks.iter().filter(|check| !check.passed) {
             note(&format!("check failed: {}: {}", check.name, check.message));
         }
-        // The process ends here, and freeing a large run piece by piece takes a noticeable time.
         std::mem::forget(run);
-        std::mem::forget(scenario);
         if result.passed() { Ok(()) } else { Err(Failure::Expectations) }
     }
 }

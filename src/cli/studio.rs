@@ -50,12 +50,15 @@ impl Arguments {
 /// This is the only time that the studio reads the disk.
 fn read(path: &Path) -> Result<Opened, InputError> {
     let source = Source::read(path)?;
-    if !Opened::is_scenario(&source) {
-        return Opened::sole(source);
-    }
-    let scenario = Scenario::from_source(&source, folder_of(path), None)?;
-    Opened::scenario(&source, &scenario, &mut |name| {
+    if Opened::is_scenario(&source) { Ok(open_scenario(&source, path)?.0) } else { Opened::sole(source) }
+}
+
+/// Also gives the other files that it names.
+pub(super) fn open_scenario(source: &Source, path: &Path) -> Result<(Opened, Vec<PathBuf>), InputError> {
+    let scenario = Scenario::from_source(source, folder_of(path), None)?;
+    let opened = Opened::scenario(source, &scenario, &mut |name| {
         let path = folder_of(path).join(name);
         scenario.inputs.contains(&path).then(|| Ok(Source::read(&path)?.text)).transpose()
-    })
+    })?;
+    Ok((opened, scenario.inputs))
 }

@@ -189,7 +189,7 @@ fn without_place_in_flags(error: InputError) -> InputError {
 }
 
 /// The way to `path` from `folder`, so that a saved scenario can be moved together with its files.
-fn relative(path: &Path, folder: &Path) -> PathBuf {
+pub(super) fn relative(path: &Path, folder: &Path) -> PathBuf {
     let (Ok(path), Ok(folder)) = (path.canonicalize(), Path::new(".").join(folder).canonicalize()) else {
         return path.to_owned();
     };

@@ -140,6 +140,13 @@ pub(crate) fn scope_of(key: &str) -> Option<Scope> {
     find(key).map(|&(_, scope, ..)| scope)
 }
 
+/// Whether `key` may be a list with commas between its items. One that the model does not read may.
+#[cfg(feature = "serve")]
+pub(crate) fn takes_list(key: &str) -> bool {
+    key == CORDONED_DIRS
+        || find(key).is_none_or(|(_, _, kind, _)| matches!(kind, Kind::CleanupPolicy | Kind::ReplicaList))
+}
+
 /// The keys that the model reads.
 pub(crate) fn modelled_keys() -> impl Iterator<Item = &'static str> {
     KEYS.iter().map(|&(name, ..)| name)
@@ -251,6 +258,13 @@ impl Config {
             };
             Some((key.as_str(), reason))
         })
+    }
+}
+
+/// Of two entries with one key, the later wins.
+impl<'a> FromIterator<(&'a str, &'a str)> for Config {
+    fn from_iter<I: IntoIterator<Item = (&'a str, &'a str)>>(entries: I) -> Self {
+        Self(entries.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect())
     }
 }
 

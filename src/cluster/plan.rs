@@ -52,6 +52,12 @@ pub(crate) struct TopicPartition {
     pub partition: u32,
 }
 
+impl std::fmt::Display for TopicPartition {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}-{}", self.topic, self.partition)
+    }
+}
+
 /// A [`Reassignment`] with its names resolved.
 #[derive(Clone, Debug)]
 pub(crate) struct Move {
@@ -62,6 +68,10 @@ pub(crate) struct Move {
 }
 
 impl Cluster {
+    pub(crate) fn topic_partition(&self, index: PartitionIndex) -> TopicPartition {
+        TopicPartition { topic: self.topic_of(index).name.clone(), partition: self.partition(index).number }
+    }
+
     /// The brokers that a move must copy its partition to.
     pub(crate) fn new_replicas(&self, one: &Move) -> Brokers {
         let state = &self.partition(one.partition).state;

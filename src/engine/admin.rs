@@ -16,7 +16,7 @@ use crate::cluster::plan::Move;
 use crate::cluster::release::Controller;
 use crate::cluster::settings::TopicSettings;
 use crate::cluster::throttled_replicas::ThrottledReplicas;
-use crate::cluster::{BrokerIndex, Brokers, Cluster, DirIndex, Partition, PartitionIndex, Presence};
+use crate::cluster::{BrokerId, BrokerIndex, Brokers, Cluster, DirIndex, Partition, PartitionIndex, Presence};
 use crate::cluster_file::TopicEntry;
 use crate::controller::{Decision, Refusal, Trigger};
 use crate::input::Problem;
@@ -86,6 +86,12 @@ impl View for Engine {
 
     fn size_of(&self, index: PartitionIndex) -> Bytes {
         Bytes::nearest(self.replicas[index].size(self.world.subject(index)))
+    }
+
+    #[cfg(feature = "serve")]
+    fn offsets_of(&self, index: PartitionIndex) -> [Bytes; 2] {
+        let (start, end) = self.replicas[index].range(self.world.subject(index));
+        [start.min(end), end].map(Bytes::nearest)
     }
 
     fn logs(&self, index: PartitionIndex) -> SmallVec<[ReplicaLog; 4]> {
@@ -190,21 +196,26 @@ impl Admin for Engine {
     }
 
     fn alter_configs(&mut self, resource: ConfigResource, set: &Config, delete: &[String]) {
-        write_facts(&mut self.world);
         let cluster = &mut self.world.cluster;
-        let (config, topics) = match resource {
-            ConfigResource::Topic(topic) => (&mut cluster.topics[topic as usize].config, topic..topic + 1),
-            ConfigResource::Broker(broker) => (&mut cluster.brokers[usize::from(broker)].config, 0..0),
-            ConfigResource::Cluster => (&mut cluster.config, 0..cluster.topics.len() as u32),
+        let (topics, brokers) = match resource {
+            ConfigResource::Topic(topic) => (topic..topic + 1, 0..0),
+            ConfigResource::Broker(broker) => (0..0, broker..broker + 1),
+            ConfigResource::Cluster => (0..cluster.topics.len() as u32, cluster.broker_indexes()),
+        };
+        for topic in topics.clone().map(|topic| topic as usize) {
+            self.world.topics[topic].settings.write_lists(&mut cluster.topics[topic].config);
+        }
+        let config = match resource {
+            ConfigResource::Topic(topic) => &mut cluster.topics[topic as usize].config,
+            ConfigResource::Broker(broker) => &mut cluster.brokers[usize::from(broker)].config,
+            ConfigResource::Cluster => &mut cluster.config,
         };
         delete.iter().for_each(|key| config.remove(key));
         config.overlay(set);
         self.world.controller = self.world.cluster.controller_settings();
         self.world.clock.set_check_interval(self.world.cluster.retention_check_interval());
-        for broker in self.world.cluster.broker_indexes() {
-            self.world.hosts.reload_settings(&self.world.cluster, broker);
-            self.books.traffic.touch_broker(broker);
-        }
+        brokers.for_each(|broker| self.world.hosts.reload_settings(&self.world.cluster, broker));
+        self.world.cluster.broker_indexes().for_each(|broker| self.books.traffic.touch_broker(broker));
         topics.for_each(|topic| reload_topic(self, topic));
         // The number of fetchers may have changed.
         if let ConfigResource::Broker(broker) = resource {
@@ -274,7 +285,13 @@ impl Admin for Engine {
     }
 
     /// Existing partitions never move. Producers spread over the new ones at once, and the topic's write rate stays what it was.
-    fn create_partitions(&mut self, topic: u32, total: u32, random: &mut Random) -> Result<(), Problem> {
+    fn create_partitions(
+        &mut self,
+        topic: u32,
+        total: u32,
+        replicas: Option<&[Vec<BrokerId>]>,
+        random: &mut Random,
+    ) -> Result<(), Problem> {
         write_facts(&mut self.world);
         let cluster = &mut self.world.cluster;
         let (numbers, existing) =
@@ -289,7 +306,13 @@ impl Admin for Engine {
             return Err(Problem::new(cause, "wait for the moves to end"));
         }
         let (model, unknown) = (cluster.partition(existing[0]).state.target(), cluster.partition(existing[0]).unknown);
-        let lists = cluster.place(numbers.clone(), model.len(), Some(model[0]), random)?;
+        let lists = match replicas {
+            None => cluster.place(numbers.clone(), model.len(), Some(model[0]), random)?,
+            Some(lists) if lists.len() == numbers.len() => {
+                lists.iter().map(|list| usable_list(cluster, list)).collect::<Result<_, _>>()?
+            }
+            Some(_) => return Err(Problem::new("the lists are not one for each new partition", "check `total`")),
+        };
         let count = (existing.len() + lists.len()) as f64;
         let write_rate = Rate(existing.iter().map(|&index| cluster.partition(index).write_rate.0).sum::<f64>() / count);
         existing
@@ -353,6 +376,17 @@ impl Admin for Engine {
         self.world.topics[topic as usize].burst = factor;
         self.for_each_of(&self.world.cluster.topics[topic as usize].partitions.clone(), Self::refresh);
     }
+}
+
+/// The replicas of a new partition, of which one must be able to lead.
+fn usable_list(cluster: &Cluster, ids: &[BrokerId]) -> Result<Brokers, Problem> {
+    let list: Brokers = ids.iter().map(|&id| cluster.find_broker(id)).collect::<Result<_, _>>()?;
+    let some_is = |presence| list.iter().any(|&broker| cluster.broker(broker).presence == presence);
+    if some_is(Presence::Up) && !some_is(Presence::Planned) {
+        return Ok(list);
+    }
+    let cause = format!("a new partition cannot be put on {} now", cluster.name_brokers(&list));
+    Err(Problem::new(cause, "name brokers that have been added, and at least one that is running"))
 }
 
 /// Writes into the cluster which brokers run, and the throttle lists.

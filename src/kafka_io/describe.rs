@@ -1,6 +1,6 @@
 //! Prints a cluster as `kafka-topics --describe` of its release does (`TopicCommand`).
 
-use crate::cluster::config::{Config, Scope, scope_of};
+use crate::cluster::config::{Config, Scope, modelled_keys, scope_of};
 use crate::cluster::release::{Controller, Version};
 use crate::cluster::{BrokerIndex, Cluster, PartitionIndex, Topic};
 
@@ -95,31 +95,31 @@ impl<'a> Listing<'a> {
     }
 }
 
-/// The settings of all brokers. With eligible leaders on, the controller writes one of its own.
+/// The settings of all brokers, by their own keys. With eligible leaders on, the controller writes one itself.
 pub(crate) fn broker_defaults(cluster: &Cluster) -> Config {
     let mut config = Config::default();
     if cluster.controller_settings().eligible_leaders {
         config.set("min.insync.replicas", 1);
     }
     config.overlay(&cluster.config);
+    for (key, value) in cluster.config.entries().filter(|(key, _)| scope_of(key) == Some(Scope::Topic)) {
+        config.remove(key);
+        config.set(&broker_key(key), value);
+    }
     config
 }
 
 /// The key by which brokers set the default for a topic's `key`.
 pub(crate) fn broker_key(key: &str) -> String {
-    Some(format!("log.{key}")).filter(|with_log| scope_of(with_log).is_some()).unwrap_or_else(|| key.to_owned())
+    let with_log = if key == "segment.ms" { "log.roll.ms".into() } else { format!("log.{key}") };
+    if scope_of(&with_log).is_some() { with_log } else { key.to_owned() }
 }
 
-/// What topics take from the brokers' settings, by the topics' own keys.
+/// What topics take from [`broker_defaults`], by the topics' own keys.
 pub(crate) fn inherited(of_brokers: &Config) -> Config {
-    let mut config = Config::default();
-    for (key, value) in of_brokers.entries() {
-        let own = key.strip_prefix("log.").unwrap_or(key);
-        if scope_of(own) == Some(Scope::Topic) && !own.ends_with("throttled.replicas") {
-            config.set(own, of_brokers.get(own).unwrap_or(value));
-        }
-    }
-    config
+    let keys =
+        modelled_keys().filter(|key| scope_of(key) == Some(Scope::Topic) && !key.ends_with("throttled.replicas"));
+    keys.filter_map(|key| Some((key, of_brokers.get(&broker_key(key))?))).collect()
 }
 
 /// The tool lists settings in the order of a Java hash table that holds all of a topic's keys.
@@ -130,15 +130,20 @@ fn java_hash(key: &str) -> u32 {
     hash ^ (hash >> 16)
 }
 
-/// 22 characters of URL-safe base64 that depend on the name alone (its 128-bit FNV-1a hash).
-pub(crate) fn topic_id(name: &str) -> String {
-    const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+/// A topic's id, which depends on the name alone (its 128-bit FNV-1a hash).
+pub(crate) fn topic_uuid(name: &str) -> u128 {
     const BASIS: u128 = 0x6c62_272e_07bb_0142_62b8_2175_6295_c58d;
     const PRIME: u128 = (1 << 88) + 0x13b;
     // Several passes spread a short name over all the bits.
     let hash = name.repeat(4).bytes().fold(BASIS, |hash, byte| (hash ^ u128::from(byte)).wrapping_mul(PRIME));
     // Kafka never issues an id that starts with a hyphen.
-    let bits = hash >> 1;
+    hash >> 1
+}
+
+/// As Kafka prints it: 22 characters of URL-safe base64.
+pub(crate) fn topic_id(name: &str) -> String {
+    const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+    let bits = topic_uuid(name);
     (0..22).map(|at| char::from(DIGITS[(bits << (6 * at) >> 122) as usize])).collect()
 }
 

@@ -6,7 +6,7 @@ use crate::admin::View;
 use crate::balance::{Oversize, Shift, SizeLimit};
 use crate::cluster::plan::Move;
 use crate::input::Problem;
-use crate::scenario::Pace;
+use crate::scenario::{Execution, Pace};
 use crate::units::grouped;
 
 /// The limits that one `--execute` of `moves` is over, the tightest first.
@@ -22,10 +22,11 @@ pub(super) fn oversizes(view: &dyn View, moves: &[Move], throttled: bool) -> Vec
 }
 
 /// Refuses moves that are submitted as they are written, if Kafka would not take one of their batches.
-pub(super) fn check(view: &dyn View, moves: &[Move], pace: Pace, throttled: bool) -> Result<(), Problem> {
-    let mut batches = moves.chunks(pace.batch.map_or(usize::MAX, usize::from));
+pub(super) fn check(view: &dyn View, moves: &[Move], execution: &Execution) -> Result<(), Problem> {
+    let mut batches = moves.chunks(execution.pace.batch.map_or(usize::MAX, usize::from));
+    let binds = |oversize: &Oversize| !(execution.is_direct && oversize.limit == SizeLimit::Znode);
     let Some(Oversize { limit, fits, mut cause }) =
-        batches.find_map(|batch| oversizes(view, batch, throttled).into_iter().next())
+        batches.find_map(|batch| oversizes(view, batch, execution.throttle.is_some()).into_iter().find(binds))
     else {
         return Ok(());
     };

@@ -32,7 +32,7 @@ use crate::cluster::{BrokerIndex, PartitionIndex};
 use crate::controller::Trigger;
 use crate::input::Problem;
 use crate::random::{Purpose, Random};
-use crate::scenario::{Action, Rebalance, Start, Step};
+use crate::scenario::{Action, Configure, Rebalance, Start, Step};
 use crate::units::{Time, TimeOfDay};
 use balancer::Balancer;
 use disturbances::Disturbances;
@@ -319,8 +319,12 @@ impl Operator {
             Action::Elect(elect) => return leaders::elect(turn, elect),
             Action::Demote(brokers) => return Ok(vec![Operation::Demote(brokers.clone())]),
             Action::Reassign { plan, execution } => {
-                return Ok(vec![Operation::Submit(reassign::accept(turn, plan)?, Box::new(execution.clone()))]);
+                return Ok(vec![Operation::Submit(
+                    reassign::accept(turn, plan, execution)?,
+                    Box::new(execution.clone()),
+                )]);
             }
+            Action::MoveLogDirs { broker, partitions } => return reassign::move_log_dirs(turn, *broker, partitions),
             Action::Rebalance(rebalance @ Rebalance { service: Some(service), .. }) => {
                 task.balancer = Some(Box::new(Balancer::new(turn, rebalance, service.clone())));
                 self.balancing.push(step);
@@ -356,25 +360,31 @@ impl Operator {
             Action::Cancel { plan, preserve_throttles } => {
                 self.moves.cancel(turn, plan.as_deref(), *preserve_throttles)?
             }
+            Action::CancelDirectly(partitions) => self.moves.cancel_directly(turn, partitions)?,
             Action::CreateTopic(topic) => {
                 turn.admin.cluster().check_new_topic(topic)?;
                 turn.admin.create_topic(topic)?;
             }
-            Action::AddPartitions { topic, total } => {
+            Action::AddPartitions { topic, total, replicas } => {
                 let topic = turn.admin.cluster().find_topic(topic)?;
                 turn.admin.cluster().check_new_partitions(topic, *total)?;
                 // Counting down keeps these draws apart from those that placed the topics.
                 let mut random = Random::new(turn.admin.seed(), Purpose::Placement, u32::MAX - step as u32);
-                turn.admin.create_partitions(topic, *total, &mut random)?;
+                turn.admin.create_partitions(topic, *total, replicas.as_deref(), &mut random)?;
             }
-            Action::Configure { topic, broker, set, delete } => {
-                turn.admin.cluster().check_lengths(set)?;
-                let topic = topic.as_deref().map(|name| turn.admin.cluster().find_topic(name)).transpose()?;
-                let resource = topic.map(ConfigResource::Topic).or(broker.map(ConfigResource::Broker));
-                turn.admin.alter_configs(resource.unwrap_or(ConfigResource::Cluster), set, delete);
+            Action::Configure(all) => {
+                all.iter().try_for_each(|one| configure(turn.admin, one))?;
                 self.moves.throttles.lose_track();
             }
         }
         Ok(Vec::new())
     }
+}
+
+fn configure(admin: &mut dyn Admin, Configure { topic, broker, set, delete }: &Configure) -> Result<(), Problem> {
+    admin.cluster().check_lengths(set)?;
+    let topic = topic.as_deref().map(|name| admin.cluster().find_topic(name)).transpose()?;
+    let resource = topic.map(ConfigResource::Topic).or(broker.map(ConfigResource::Broker));
+    admin.alter_configs(resource.unwrap_or(ConfigResource::Cluster), set, delete);
+    Ok(())
 }

@@ -14,7 +14,7 @@ use crate::admin::{Admin, Health, View};
 use crate::balance::SizeLimit;
 use crate::cluster::PartitionIndex;
 use crate::cluster::config::LOG_DIR_RATE;
-use crate::cluster::plan::{Move, Plan};
+use crate::cluster::plan::{Move, Plan, TopicPartition};
 use crate::controller::{Refusal, Trigger};
 use crate::input::Problem;
 use crate::scenario::{Execution, Throttle};
@@ -79,7 +79,7 @@ impl Moves {
         put_in_order(turn.admin, &mut moves, pace.order);
         match splits || pace.has_window() {
             true => pace = fitting::fit(turn, &moves, pace, throttled),
-            false => fitting::check(turn.admin, &moves, pace, throttled)?,
+            false => fitting::check(turn.admin, &moves, execution)?,
         }
         turn.note(Note::MovesStarted {
             step: turn.step,
@@ -195,34 +195,62 @@ impl Moves {
         if let Some(cause) = cluster.too_many_records("cancelling the plan", running.count()) {
             return Err(Problem::new(cause, "cancel it in parts, as a step that names no plan does"));
         }
-        let (mut skipped, mut refused) = (Vec::new(), Vec::new());
-        for index in named {
-            self.movers.values_mut().for_each(|mover| mover.forget(index));
-            turn.admin.cancel_dir_moves(index);
-            let (state, rules) = (&turn.admin.cluster().partition(index).state, &turn.admin.cluster().rules);
-            if state.moving && state.removing.is_empty() && rules.tool_cancel_skips_growth {
-                skipped.push(index);
-            } else if turn.admin.request(index, Trigger::Cancel) == Err(Refusal::InvalidReplicaAssignment) {
-                refused.push(index);
-            }
-        }
+        let skips_growth = cluster.rules.tool_cancel_skips_growth;
+        let is_skipped = |&index: &PartitionIndex| {
+            let state = &cluster.partition(index).state;
+            skips_growth && state.moving && state.removing.is_empty()
+        };
+        let skipped = Vec::from_iter(named.iter().copied().filter(is_skipped));
         if !skipped.is_empty() {
-            let skipped = turn.admin.cluster().name_partitions(&skipped);
+            let skipped = cluster.name_partitions(&skipped);
             let cause =
                 format!("the tool of {release} does not cancel a move that only adds replicas, so {skipped} went on");
             turn.note_release_rule(cause, "cancel with the tool of a later release");
         }
-        if !refused.is_empty() {
-            let cause = format!(
-                "only adding replicas are in sync for {}, so cancelling would lose data",
-                turn.admin.cluster().name_partitions(&refused)
-            );
-            turn.note_incomplete(cause, "start an original replica's broker first");
+        let mut refused = Vec::new();
+        for index in named {
+            turn.admin.cancel_dir_moves(index);
+            match skipped.binary_search(&index) {
+                Ok(_) => self.forget(index),
+                Err(_) => refused.extend(self.cancel_one(turn.admin, index)),
+            }
         }
+        note_refused(turn, &refused);
         if !preserve_throttles {
             let topics = self.topics_named(turn.admin, plan)?;
             self.throttles.clear(turn.admin, &topics);
         }
         Ok(())
+    }
+
+    pub fn cancel_directly(&mut self, turn: &mut Turn, partitions: &[TopicPartition]) -> Result<(), Problem> {
+        let cluster = turn.admin.cluster();
+        let named = partitions.iter().map(|one| cluster.find_partition(&one.topic, one.partition));
+        let named: Vec<PartitionIndex> = named.collect::<Result<_, _>>()?;
+        let running = named.iter().filter(|&&index| cluster.partition(index).state.moving);
+        if let Some(cause) = cluster.too_many_records("cancelling the moves", running.count()) {
+            return Err(Problem::new(cause, "cancel them in parts"));
+        }
+        let refused = Vec::from_iter(named.into_iter().filter_map(|index| self.cancel_one(turn.admin, index)));
+        note_refused(turn, &refused);
+        Ok(())
+    }
+
+    fn forget(&mut self, index: PartitionIndex) {
+        self.movers.values_mut().for_each(|mover| mover.forget(index));
+    }
+
+    /// Gives the partition back if cancelling its move would lose data.
+    fn cancel_one(&mut self, admin: &mut dyn Admin, index: PartitionIndex) -> Option<PartitionIndex> {
+        self.forget(index);
+        (admin.request(index, Trigger::Cancel) == Err(Refusal::InvalidReplicaAssignment)).then_some(index)
+    }
+}
+
+fn note_refused(turn: &mut Turn, refused: &[PartitionIndex]) {
+    if !refused.is_empty() {
+        let names = turn.admin.cluster().name_partitions(refused);
+        let cause = format!("only adding replicas are in sync for {names}, so cancelling would lose data");
+        turn.note_incomplete(cause, "start an original replica's broker first");
     }
 }

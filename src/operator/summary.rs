@@ -47,8 +47,17 @@ impl MoveSummary {
             let copies = new + one.log_dirs.iter().filter(is_elsewhere).count();
             (summary.copies, summary.bytes) = (summary.copies + copies, summary.bytes + copies as f64 * size);
             let charge = view.written_to(index).0 * state.isr.len().saturating_sub(1) as f64;
-            let unmoved =
-                new == 0 && charge > 0.0 && execution.throttle.is_some() && cluster.rules.tool_throttles_unmoved;
+            // Kafka's tool lists it before its request comes.
+            let is_listed = |leader| {
+                let is_named =
+                    topic.leader_throttled.contains(cluster.partition(index).number, cluster.broker(leader).id);
+                is_named && view.throttles_on(leader)[0].is_some()
+            };
+            let is_throttled = match execution.throttle {
+                Some(_) => cluster.rules.tool_throttles_unmoved,
+                None => execution.is_direct && one.log_dirs.is_empty() && state.leader.is_some_and(is_listed),
+            };
+            let unmoved = new == 0 && charge > 0.0 && is_throttled;
             summary.between_dirs.extend((copies > new).then_some(index));
             summary.tiered.extend((copies > 0 && topic.tiered).then_some(index));
             summary.compacted.extend((copies > 0 && topic.retention.compacted).then_some(index));

@@ -9,7 +9,7 @@ use super::{Execution, Service, Throttle};
 use crate::balance::{MOST_RECORDS, Planner, Request};
 use crate::cluster::config::Config;
 use crate::cluster::plan::{Plan, TopicPartition};
-use crate::cluster::{BrokerIndex, Cluster, DirIndex};
+use crate::cluster::{BrokerId, BrokerIndex, Cluster, DirIndex};
 use crate::cluster_file::TopicEntry;
 use crate::input::Problem;
 use crate::kafka_io::command::Command;
@@ -37,6 +37,13 @@ pub(crate) enum Action {
         plan: Option<Arc<Plan>>,
         preserve_throttles: bool,
     },
+    /// A cancellation as the controller takes it, without what Kafka's tool adds and leaves out.
+    CancelDirectly(Vec<TopicPartition>),
+    /// `AlterReplicaLogDirs`.
+    MoveLogDirs {
+        broker: BrokerIndex,
+        partitions: Vec<(TopicPartition, DirIndex)>,
+    },
     Verify {
         plan: Option<Arc<Plan>>,
         preserve_throttles: bool,
@@ -62,15 +69,21 @@ pub(crate) enum Action {
     AddPartitions {
         topic: String,
         total: u32,
+        /// Of each new partition. Without them the controller places it.
+        replicas: Option<Vec<Vec<BrokerId>>>,
     },
     AddBrokers(Vec<BrokerIndex>),
-    /// Sets and deletes keys of one topic, of one broker, or with neither of the cluster.
-    Configure {
-        topic: Option<String>,
-        broker: Option<BrokerIndex>,
-        set: Config,
-        delete: Vec<String>,
-    },
+    /// Never empty.
+    Configure(Vec<Configure>),
+}
+
+/// Sets and deletes keys of one topic, of one broker, or with neither of the cluster.
+#[derive(Clone, Debug)]
+pub(crate) struct Configure {
+    pub topic: Option<String>,
+    pub broker: Option<BrokerIndex>,
+    pub set: Config,
+    pub delete: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -208,6 +221,16 @@ impl Action {
             }
             Self::Throttle(throttle) => format!("throttle {throttle}"),
             Self::Cancel { .. } => "cancel".into(),
+            Self::CancelDirectly(partitions) => {
+                format!("cancel the moves of {}", counted(partitions.len(), "partition"))
+            }
+            Self::MoveLogDirs { broker, partitions } => {
+                format!(
+                    "move {} between the log directories of {}",
+                    counted(partitions.len(), "replica"),
+                    named(&[*broker])
+                )
+            }
             Self::Verify { plan: None, preserve_throttles: true } => "look at the cluster".into(),
             Self::Verify { .. } => "verify".into(),
             Self::WaitInSync => "wait until in sync".into(),
@@ -234,13 +257,17 @@ impl Action {
                 format!("{factor} times the load on {} for {duration}", listed(topics))
             }
             Self::CreateTopic(topic) => format!("create topic {}", topic.name),
-            Self::AddPartitions { topic, total } => {
+            Self::AddPartitions { topic, total, .. } => {
                 format!("grow {topic} to {}", counted(*total as usize, "partition"))
             }
             Self::AddBrokers(brokers) => format!("add {}", named(brokers)),
-            Self::Configure { topic: Some(topic), .. } => format!("configure topic {topic}"),
-            Self::Configure { broker: Some(broker), .. } => format!("configure {}", named(&[*broker])),
-            Self::Configure { .. } => "configure the cluster".into(),
+            Self::Configure(all) => match &all[..] {
+                [Configure { topic: Some(topic), .. }] => format!("configure topic {topic}"),
+                [Configure { broker: Some(broker), .. }] => format!("configure {}", named(&[*broker])),
+                [_] => "configure the cluster".into(),
+                _ if all.iter().all(|one| one.topic.is_some()) => format!("configure {}", counted(all.len(), "topic")),
+                _ => format!("make {} of settings", counted(all.len(), "change")),
+            },
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::cluster::BrokerId;
 use crate::cluster::config::Config;
 use crate::cluster::load::Load;
 use crate::cluster_file::{BrokerEntry, ClusterFile, FormatVersion, TopicEntry};
-use crate::input::TextOr;
+use crate::input::{ListOr, TextOr};
 use crate::kafka_io::plan::{ElectionEntry, ElectionFile, PlanFile};
 use crate::units::{Bytes, Rate, Time, TimeOfDay};
 
@@ -81,6 +81,8 @@ step_entry! {
     reassign: Reassign(ReassignEntry),
     throttle: Throttle(ThrottleEntry),
     cancel: Cancel(PlanEntry),
+    cancel_moves: CancelMoves(Partitions),
+    move_log_dirs: MoveLogDirs(MoveLogDirsEntry),
     verify: Verify(PlanEntry),
     wait: Wait(Wait),
     rebalance: Rebalance(RebalanceEntry),
@@ -94,7 +96,7 @@ step_entry! {
     create_topic: CreateTopic(TopicEntry),
     add_partitions: AddPartitions(AddPartitionsEntry),
     add_brokers: AddBrokers(Vec<BrokerEntry>),
-    configure: Configure(ConfigureEntry),
+    configure: Configure(ListOr<ConfigureEntry, ConfigureEntry>),
     command: Command(TextOr<CommandEntry>),
 }
 
@@ -143,6 +145,24 @@ pub(super) struct ReassignEntry {
     pub log_dir_throttle: Option<Rate>,
     /// Limits, or "cruise-control".
     pub pace: Option<TextOr<Pace>>,
+    /// As a request of the Admin API, without the checks of kafka-reassign-partitions.
+    #[serde(default)]
+    pub direct: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct MoveLogDirsEntry {
+    pub broker: BrokerId,
+    pub partitions: Vec<LogDirMove>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct LogDirMove {
+    pub topic: String,
+    pub partition: u32,
+    pub path: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -303,6 +323,8 @@ pub(super) struct BurstEntry {
 pub(super) struct AddPartitionsEntry {
     pub topic: String,
     pub total: u32,
+    /// The replica list of each new partition. By default the controller places them.
+    pub replicas: Option<Vec<Vec<BrokerId>>>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -15,7 +15,9 @@ mod service;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use action::{Action, Elect, ElectionKind, ElectionPace, Failures, Gate, Rebalance, RollingRestart, Slow};
+pub(crate) use action::{
+    Action, Configure, Elect, ElectionKind, ElectionPace, Failures, Gate, Rebalance, RollingRestart, Slow,
+};
 pub(crate) use check::find_given;
 pub(crate) use expect::Expect;
 pub use expect::Outcome;

@@ -18,6 +18,8 @@ pub(crate) struct Execution {
     pub throttle: Option<Throttle>,
     pub log_dir_throttle: Option<Rate>,
     pub pace: Pace,
+    /// The plan goes to the controller as it is, without the checks of Kafka's tool.
+    pub is_direct: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,7 +1,7 @@
 //! Groups the tokens of a statement into pipelines of commands, with their redirections.
 
 use crate::input::Problem;
-use crate::kafka_io::command::syntax::Token;
+use crate::kafka_io::command::syntax::{Token, USE_SERVE};
 
 /// Commands joined by `|`.
 #[derive(Debug, Default)]
@@ -48,7 +48,7 @@ pub(super) fn refuse_compound(pipelines: &[Pipeline]) -> Result<(), Problem> {
     match pipelines.iter().flat_map(|pipeline| &pipeline.commands).find(opens) {
         Some(command) => Err(Problem::new(
             format!("this shell has no loops, conditions or functions, so it cannot run `{}`", command.words[0]),
-            "write the commands out in turn; in place of a loop around --verify, use `wait reassigned`",
+            format!("in place of a loop around --verify, use `wait reassigned`; {USE_SERVE}"),
         )),
         None => Ok(()),
     }

@@ -40,6 +40,8 @@ use crate::simulation::Simulation;
 use crate::units::{Time, grouped};
 use files::{Disk, Files};
 use lessons::Progress;
+#[cfg(feature = "serve")]
+pub(crate) use status::picture;
 use visit::Visit;
 
 /// At most this much of the story is told after one command.

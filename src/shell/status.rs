@@ -12,7 +12,7 @@ const MOST_ROWS: usize = 24;
 const MOST_COLUMNS: usize = 7;
 const BAR_CELLS: usize = 10;
 
-pub(super) fn picture(simulation: &Simulation, focus: &Focus) -> String {
+pub(crate) fn picture(simulation: &Simulation, focus: &Focus) -> String {
     let cluster = simulation.cluster();
     let flows = simulation.look().flows(&|index| focus.includes(cluster, index));
     let copies = table(&[], flows.iter().take(MOST_ROWS).map(|flow| copy(simulation, flow)), &[0, 1, 2, 5]);

@@ -8,7 +8,7 @@ use crate::analysis::narration::{self, Focus, find_partition};
 use crate::cluster::BrokerId;
 use crate::input::{Problem, suggest};
 use crate::kafka_io::command::Mistake;
-use crate::kafka_io::command::syntax::assignment;
+use crate::kafka_io::command::syntax::{USE_SERVE, assignment};
 use crate::kafka_io::command::tools::{TOOLS, Tool, base_name};
 use crate::report::terminal::{section, table, wrap};
 use crate::scenario::Step;
@@ -133,7 +133,7 @@ impl Session<'_> {
             }
             name => match suggest(name, known().map(|verb| verb.name)) {
                 Some(near) => format!("did you mean `{near}`?"),
-                None => "`help` lists the commands that this shell has".into(),
+                None => format!("`help` lists the commands that this shell has; {USE_SERVE}"),
             },
         };
         Err(Problem::new(format!("`{first}` is not a command here"), remedy).into())

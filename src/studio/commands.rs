@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::cluster::config::Config;
 use crate::cluster::plan::{Move, Plan, Reassignment};
 use crate::cluster::{BrokerId, BrokerIndex, Cluster};
 use crate::kafka_io::plan::{election_json, plan_json};
-use crate::scenario::{Action, Elect, ElectionKind, Gate, Pace, RollingRestart, Throttle};
+use crate::scenario::{Action, Configure, Elect, ElectionKind, Gate, Pace, RollingRestart, Throttle};
 use crate::simulation::{MoveSummary, Note, Simulation};
 use crate::units::{Time, counted, listed};
 
@@ -190,12 +189,10 @@ impl<'a> Writer<'a> {
                 lines
             }
             Action::RollingRestart(roll) => self.roll(roll),
-            Action::AddPartitions { topic, total } => {
+            Action::AddPartitions { topic, total, replicas: None } => {
                 vec![format!("kafka-topics.sh {BROKER} --alter --topic {topic} --partitions {total}")]
             }
-            Action::Configure { topic, broker, set, delete } => {
-                vec![self.configure(topic.as_deref(), *broker, set, delete)]
-            }
+            Action::Configure(all) => all.iter().map(|one| self.configure(one)).collect(),
             _ => own().flat_map(carry_out).collect(),
         };
         let execution = match action {
@@ -227,8 +224,8 @@ impl<'a> Writer<'a> {
         format!("kafka-topics.sh {BROKER} --describe --under-replicated-partitions    # until it lists none")
     }
 
-    fn configure(&self, topic: Option<&str>, broker: Option<BrokerIndex>, set: &Config, delete: &[String]) -> String {
-        let entity = match (topic, broker) {
+    fn configure(&self, Configure { topic, broker, set, delete }: &Configure) -> String {
+        let entity = match (topic, *broker) {
             (Some(topic), _) => format!("topics --entity-name {topic}"),
             (_, Some(broker)) => format!("brokers --entity-name {}", self.cluster.broker(broker).id),
             _ => "brokers --entity-default".into(),

@@ -12,9 +12,9 @@ use crate::scenario::Scenario;
 use crate::shell::lessons::Lesson;
 use crate::units::Time;
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Draft {
+pub(crate) struct Draft {
     /// A scenario file with its cluster written in, and with neither `steps` nor `until`.
     pub base: String,
     pub steps: Vec<String>,

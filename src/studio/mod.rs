@@ -28,7 +28,7 @@ use crate::scenario::examples::EXAMPLES;
 use crate::shell::lessons::{Lesson, Listed, Standing};
 use crate::shell::visit::{Desk, Place};
 use crate::units::Time;
-use draft::Draft;
+pub(crate) use draft::Draft;
 use frame::{Frame, Scope};
 pub(crate) use opening::Opened;
 #[cfg(feature = "cli")]

@@ -39,7 +39,9 @@ pub(super) struct Supplied {
 #[derive(Default, Serialize)]
 pub(crate) struct Opened {
     /// `None` if only a plan was opened.
-    draft: Option<Draft>,
+    pub draft: Option<Draft>,
+    /// It is being served, and its steps and its clock can be followed.
+    pub live: bool,
     /// Where the clock starts.
     start: Time,
     /// Of a lesson.
@@ -144,7 +146,7 @@ impl Opened {
         Ok(Self { draft: Some(draft), start: lesson.start(), parts: lesson.parts, ..Self::default() })
     }
 
-    fn cluster(source: &Source) -> Result<(Self, Cluster), InputError> {
+    pub(crate) fn cluster(source: &Source) -> Result<(Self, Cluster), InputError> {
         let cluster = Cluster::from_source(source)?;
         let name = json!(file_name(&source.name)).to_string();
         let base = base([("name", name.as_str()), ("cluster", source.text.trim())]);
@@ -209,6 +211,7 @@ fn write_in(
         Action::Cancel { plan: Some(plan), .. } => ("/cancel/plan", json!(**plan)),
         Action::Verify { plan: Some(plan), .. } => ("/verify/plan", json!(**plan)),
         Action::Elect(Elect { partitions: Some(partitions), .. }) => ("/elect/partitions", json!(partitions)),
+        Action::CancelDirectly(partitions) => ("/cancel_moves", json!(partitions)),
         Action::Command(command) => {
             step["command"] = command.to_json();
             let paths = step["command"].get("files").and_then(Value::as_object).into_iter().flatten();

@@ -38,6 +38,7 @@ const STUDIO: &[(&str, &str)] = files![
     "lesson.js",
     "library.js",
     "link.js",
+    "live.js",
     "steps.js",
     "store.js",
     "studio.css",

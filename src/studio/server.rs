@@ -30,6 +30,8 @@ pub(crate) struct Server {
     ticket: Mutex<Option<String>>,
     /// The file of the command line, as JSON.
     given: String,
+    /// For a served cluster: its time and its steps after so many, as JSON.
+    pub follow: Option<Box<dyn Fn(usize) -> String + Send + Sync>>,
     /// To cancel is to leave one to its work, and go on with a new one.
     studio: Mutex<Arc<Mutex<Studio>>>,
 }
@@ -62,7 +64,7 @@ impl Server {
     pub fn bind(port: u16, given: Option<&Opened>) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         let (port, token, ticket) = (listener.local_addr()?.port(), secret()?, Mutex::new(Some(secret()?)));
-        Ok(Self { listener, port, token, ticket, given: to_json(&given), studio: Mutex::default() })
+        Ok(Self { listener, port, token, ticket, given: to_json(&given), follow: None, studio: Mutex::default() })
     }
 
     pub fn url(&self) -> String {
@@ -100,6 +102,10 @@ impl Server {
         };
         match (head.method.as_str(), name, head.length) {
             ("GET", "given.json", _) => send(stream, "200 OK", "application/json", &self.given),
+            ("GET", name, _) if name.starts_with("live/") => match self.follow.as_ref().zip(name[5..].parse().ok()) {
+                Some((follow, known)) => send(stream, "200 OK", "application/json", &follow(known)),
+                None => refuse(stream, "404 Not Found"),
+            },
             ("GET", name, _) => match page::find(if name.is_empty() { "index.html" } else { name }) {
                 Some((kind, text)) => send(stream, "200 OK", kind, text),
                 None => refuse(stream, "404 Not Found"),

@@ -1,5 +1,5 @@
 //! Runs the commands and files that the README, the docs and `--help` show. Those that would
-//! contact a cluster are left to `.ci/brokers`, and the studio, which runs until it is stopped, to its own tests.
+//! contact a cluster are left to `.ci/brokers`, and the servers, which run until they are stopped, to their own tests.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,8 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::Folder;
+
+const SERVERS: [&str; 3] = ["studio", "serve", "ctl"];
 
 const CLUSTER: &str = r#"{"brokers": {"count": 6, "racks": 3}, "broker_defaults": {"disk": "1 TB"}, "topics": [
     {"name": "orders", "partition_count": 6, "replication_factor": 2, "size": "6 GB", "write_rate": "10 kB/s"},
@@ -60,7 +62,7 @@ fn run_commands(text: &str) -> usize {
         line.starts_with("brokersim ")
             && !line.contains("s> ")
             && !line.contains("snapshot")
-            && !line.starts_with("brokersim studio")
+            && !SERVERS.iter().any(|name| line.starts_with(&format!("brokersim {name}")))
             && !line.contains("--bootstrap-server")
     };
     let commands: Vec<&str> = lines.filter(is_command).collect();
@@ -112,7 +114,7 @@ fn every_command_s_help_has_examples_that_run() {
     names.par_iter().for_each(|&name| {
         let help = Folder::new().run(&format!("{name} --help")).text();
         let (_, examples) = help.split_once("Example").unwrap_or_else(|| panic!("{name} shows no example"));
-        assert!(run_commands(examples) > 0 || ["snapshot", "studio"].contains(&name), "{name}");
+        assert!(run_commands(examples) > 0 || name == "snapshot" || SERVERS.contains(&name), "{name}");
     });
 }
 

@@ -1,5 +1,6 @@
 //! Runs `brokersim shell`, `explain` and `learn`, and scenarios whose steps are command lines.
 
+mod comparable;
 mod explain;
 mod field_cases;
 mod lessons;

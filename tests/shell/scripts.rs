@@ -67,7 +67,7 @@ fn set_e_stops_at_a_refusal_unless_it_is_tested() {
 #[test]
 fn a_loop_stops_the_script_before_its_body_runs() {
     let run = shell("echo before\nfor id in 1 2; do\necho body\ndone\n");
-    assert_eq!(run.exits(2).says("no loops").stdout, "before\n");
+    assert_eq!(run.exits(2).says("no loops").says("brokersim serve").stdout, "before\n");
     assert_eq!(shell("echo $(hostname)").exits(2).says("does not substitute").stdout, "");
 }
 

@@ -1,4 +1,4 @@
-//! Two stand-in brokers that speak Kafka's protocol, with one small cluster to tell of.
+//! Two stand-in brokers, for what `brokersim serve` never does: logins, denials, silence and races.
 //!
 //! `orders-0` is moving from broker 3, which is fenced, to broker 2. `orders-1` is led by broker 2.
 
@@ -28,8 +28,6 @@ pub struct Quirks {
     pub denied: Vec<ApiKey>,
     /// The connection is closed after each answer to these.
     pub hangs_up_after: Vec<ApiKey>,
-    /// As Kafka 2.3, with ZooKeeper.
-    pub is_old: bool,
     /// The user may describe no topic.
     pub hides_topics: bool,
 }
@@ -185,10 +183,8 @@ impl Cluster {
 
     fn versions(&self, header: &RequestHeader) -> ApiVersionsResponse {
         use api_versions_response::{ApiVersion, FinalizedFeatureKey, SupportedFeatureKey};
-        let old = [(2, 5), (3, 8), (9, 5), (16, 2), (18, 2), (32, 2), (35, 1)];
-        let new = ApiKey::iter().map(|key| (key as i16, key.valid_versions().max));
-        let keys: Vec<_> = if self.quirks.is_old { old.into() } else { new.collect() };
-        let keys = keys.into_iter().map(|(key, max)| message!(ApiVersion { api_key: key, max_version: max }));
+        let keys = ApiKey::iter()
+            .map(|key| message!(ApiVersion { api_key: key as i16, max_version: key.valid_versions().max }));
         let mut answer = message!(ApiVersionsResponse { api_keys: keys.collect() });
         if header.request_api_version >= 3 {
             let name = text("metadata.version");
@@ -228,7 +224,6 @@ impl Cluster {
                 ("log.retention.hours", "48", fixed),
                 ("num.replica.fetchers", "1", built_in),
                 ("ssl.key.password", &self.quirks.exposed, fixed),
-                ("inter.broker.protocol.version", "2.3-IV1", built_in),
             ],
         };
         let entry =
@@ -248,11 +243,7 @@ impl Cluster {
             .map(|(index, size)| message!(DescribeLogDirsPartition { partition_index: index, partition_size: size }));
         let topics = vec![message!(DescribeLogDirsTopic { name: orders(), partitions: logs.collect() })];
         let dir = message!(DescribeLogDirsResult { log_dir: text("/data"), topics: topics });
-        let dir = if self.quirks.is_old {
-            dir
-        } else {
-            dir.with_total_bytes(VOLUME).with_usable_bytes(VOLUME / i64::from(id))
-        };
+        let dir = dir.with_total_bytes(VOLUME).with_usable_bytes(VOLUME / i64::from(id));
         message!(DescribeLogDirsResponse { results: vec![dir] })
     }
 }

@@ -1,4 +1,5 @@
-//! Runs `brokersim snapshot` against stand-in brokers on loopback. `lab/lab check` uses real ones.
+//! Runs `brokersim snapshot` against `brokersim serve`, and against stand-ins for the brokers that want a login or
+//! misbehave. `lab/lab check` uses real ones.
 
 mod broker;
 mod connecting;
@@ -6,6 +7,10 @@ mod logins;
 mod progress;
 mod properties;
 mod reading;
+mod round_trip;
+#[allow(dead_code, reason = "the tests of `serve` use the rest")]
+#[path = "../serve/served.rs"]
+mod served;
 
 use std::fs;
 use std::time::Duration;

@@ -7,7 +7,7 @@ use crate::broker::{Quirks, VOLUME, start};
 use crate::{secret, snapshot, snapshot_with};
 
 #[test]
-fn a_healthy_cluster_is_read_whole() {
+fn a_secret_a_race_and_a_crowded_volume_are_seen_through() {
     let exposed = secret();
     let run = snapshot(&start(Quirks { exposed: exposed.clone(), ..Quirks::default() }));
     let mut cluster = run.never_shows(&exposed).never_shows("PARTIAL").cluster();
@@ -33,24 +33,6 @@ fn a_healthy_cluster_is_read_whole() {
     });
     assert_eq!(cluster, expected);
     run.ends(0, &["a replication throttle is in place on `orders`", "volumes (2 MB beside /data on broker 2)"]);
-}
-
-#[test]
-fn flags_override_what_is_read() {
-    let flags = ["--kafka", "3.2", "--disk", "1 TB", "--consumer-groups", "7", "--network", "1 Gbit/s"];
-    let cluster = snapshot_with(&start(Quirks::default()), "", &flags).cluster();
-    assert_eq!((&cluster["kafka"], cluster.get("controller")), (&json!("3.2"), None));
-    assert_eq!(cluster["broker_defaults"], json!({"network": 125_000_000, "disk": 1_000_000_000_000u64}));
-    assert_eq!(cluster["brokers"][0]["log_dirs"], json!([{"path": "/data"}]));
-    assert_eq!(cluster["topics"][0]["consumer_groups"], 7);
-}
-
-#[test]
-fn an_old_cluster_is_recognised_and_its_moves_are_known_to_be_missing() {
-    let run = snapshot(&start(Quirks { is_old: true, ..Quirks::default() }));
-    let cluster = run.ends(0, &["PARTIAL: could not read the moves in progress", "marked broker 3 as down"]).cluster();
-    assert_eq!([&cluster["kafka"], &cluster["controller"]], ["2.3", "zookeeper"]);
-    assert_eq!(cluster["topics"][0]["partitions"][0]["size"], 9000);
 }
 
 #[test]

@@ -119,6 +119,7 @@ impl Way {
                     throttle: Some(Throttle::Fixed(throttle)),
                     log_dir_throttle: names_dirs.then_some(throttle),
                     pace,
+                    is_direct: false,
                 },
                 elect: true,
                 service: None,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::analysis::progress::measured::{Earlier, are_comparable};
 use crate::analysis::progress::{Progress, Question, State};
@@ -54,7 +54,7 @@ pub(super) struct Arguments {
 
 struct Look {
     cluster: Cluster,
-    at: Instant,
+    at: Time,
     warnings: Vec<String>,
 }
 
@@ -98,10 +98,10 @@ impl Arguments {
                 }
                 look => look?,
             };
-            history.retain(|earlier| are_comparable(&earlier.cluster, &look.cluster));
+            history.retain(|earlier| earlier.at < look.at && are_comparable(&earlier.cluster, &look.cluster));
             let progress = match history.front() {
                 Some(Look { cluster, at, .. }) => {
-                    let earlier = Earlier { cluster, ago: Time::from_seconds((look.at - *at).as_secs_f64()) };
+                    let earlier = Earlier { cluster, ago: look.at - *at };
                     Progress::measured(look.cluster.clone(), &earlier, question)
                 }
                 None => Progress::of(look.cluster.clone(), question),

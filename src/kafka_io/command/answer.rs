@@ -1,12 +1,13 @@
-//! What a tool can ask of the cluster, and its reply as that is put together.
+//! A tool's reply, as it is put together.
 
 use std::fmt::Display;
+use std::ops::Deref;
 
-use super::dialect::Dialect;
 use super::flags::Flags;
 use crate::admin::View;
-use crate::cluster::{BrokerId, BrokerIndex, Cluster, DirIndex, PartitionIndex};
+use crate::cluster::BrokerIndex;
 use crate::input::Problem;
+use crate::kafka_io::brokers::{Kafka, Rejection};
 use crate::scenario::Action;
 
 #[derive(Clone, Debug, Default)]
@@ -37,27 +38,35 @@ impl Refused {
     }
 }
 
+/// As `kafka-topics` prints it.
+impl From<Rejection> for Refused {
+    fn from(rejection: Rejection) -> Self {
+        Self::new(rejection.message, rejection.problem)
+    }
+}
+
 pub(super) struct Answer<'a> {
-    pub live: &'a dyn View,
-    pub cluster: &'a Cluster,
-    pub dialect: Dialect,
-    /// The command names ZooKeeper, and the tool of this release can talk to it.
-    pub through_zookeeper: bool,
+    kafka: Kafka<'a>,
     /// The words after the tool's name.
     pub arguments: &'a str,
     pub reply: Reply,
 }
 
+impl<'a> Deref for Answer<'a> {
+    type Target = Kafka<'a>;
+
+    fn deref(&self) -> &Kafka<'a> {
+        &self.kafka
+    }
+}
+
 impl<'a> Answer<'a> {
     pub fn new(live: &'a dyn View, flags: &'a Flags) -> Self {
-        let cluster = live.cluster();
+        let release = live.cluster().release;
         Self {
-            live,
-            cluster,
-            dialect: Dialect::of(cluster.release),
-            through_zookeeper: flags.goes_through_zookeeper(cluster.release),
+            kafka: Kafka { through_zookeeper: flags.goes_through_zookeeper(release), ..Kafka::new(live) },
             arguments: &flags.arguments,
-            reply: Reply { beyond_release: flags.beyond(cluster.release), ..Reply::default() },
+            reply: Reply { beyond_release: flags.beyond(release), ..Reply::default() },
         }
     }
 
@@ -87,34 +96,9 @@ impl<'a> Answer<'a> {
         self.line("Use --bootstrap-server instead to specify a broker to connect to.");
     }
 
-    pub fn live_brokers(&self) -> Vec<BrokerIndex> {
-        self.cluster.broker_indexes().filter(|&broker| self.live.is_listed(broker)).collect()
-    }
-
-    /// The broker with this id, if the tools can see it.
-    pub fn live_broker(&self, id: BrokerId) -> Result<BrokerIndex, Problem> {
-        let broker = self.cluster.find_broker(id)?;
-        if self.live.is_listed(broker) {
-            return Ok(broker);
-        }
-        Err(Problem::new(format!("broker {id} is not running"), "start it first, or leave it out"))
-    }
-
     /// `1,2,3`.
     pub fn ids(&self, brokers: &[BrokerIndex]) -> String {
         joined(self.cluster.ids(brokers), ",")
-    }
-
-    /// Every partition, by topic name and number.
-    pub fn sorted_partitions(&self) -> impl Iterator<Item = PartitionIndex> + use<'a> {
-        let cluster = self.cluster;
-        cluster.topic_index.values().flat_map(|&topic| cluster.topics[topic as usize].partitions.iter().copied())
-    }
-
-    /// A log directory's path. One that the cluster file does not name gets a made-up one.
-    pub fn path(&self, broker: BrokerIndex, dir: DirIndex) -> String {
-        let broker = self.cluster.broker(broker);
-        broker.log_dirs[usize::from(dir)].path.clone().unwrap_or_else(|| format!("/var/lib/kafka/data{}", broker.id))
     }
 }
 

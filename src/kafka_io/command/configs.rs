@@ -2,48 +2,13 @@
 
 use super::answer::{Answer, Refused, joined};
 use super::flags::{Flags, items, number};
-use crate::cluster::config::{
-    self, Config, FOLLOWER_RATE, FOLLOWER_REPLICAS, LEADER_RATE, LEADER_REPLICAS, LOG_DIR_RATE, Scope,
-};
-use crate::cluster::{BrokerId, BrokerIndex};
+use crate::admin::ConfigResource;
+use crate::cluster::BrokerId;
+use crate::cluster::config::Config;
 use crate::input::Problem;
+use crate::kafka_io::brokers::{Changes, Exception, Rejection};
 use crate::kafka_io::capture::pattern;
-use crate::scenario::Action;
-
-/// Of the brokers' settings that the model reads, those that change without a restart.
-const DYNAMIC: &[&str] = &[
-    LEADER_RATE,
-    FOLLOWER_RATE,
-    LOG_DIR_RATE,
-    config::CORDONED_DIRS,
-    "num.replica.fetchers",
-    "num.recovery.threads.per.data.dir",
-    "follower.fetch.last.tiered.offset.enable",
-    "min.insync.replicas",
-    "unclean.leader.election.enable",
-    "log.cleanup.policy",
-    "log.retention.ms",
-    "log.retention.bytes",
-    "log.segment.bytes",
-    "log.segment.delete.delay.ms",
-    "log.local.retention.ms",
-    "log.local.retention.bytes",
-];
-
-/// Whether a broker's `key` can have been set by `kafka-configs`. Keys that the model does not read pass.
-pub(super) fn is_dynamic(key: &str) -> bool {
-    DYNAMIC.contains(&key) || config::scope_of(key).is_none() || [LEADER_REPLICAS, FOLLOWER_REPLICAS].contains(&key)
-}
-
-/// Why `key` is no setting of brokers, if it is none. They store such a key and never read it:
-/// `DynamicBrokerConfig.validateConfigs` refuses only their own settings that need a restart.
-pub(super) fn foreign_to_brokers(key: &str) -> Option<String> {
-    match config::scope_of(key) {
-        Some(Scope::Topic) if !DYNAMIC.contains(&key) => Some("set it with --entity-type topics".into()),
-        _ if key == "batch.size" => Some("set it on the producers".into()),
-        _ => config::check_key(key).err().map(|problem| problem.remedy),
-    }
-}
+use crate::scenario::{Action, Configure};
 
 #[derive(Clone, Debug)]
 pub(super) enum Request {
@@ -59,41 +24,20 @@ pub(super) enum Entity {
     BrokerDefaults,
 }
 
-#[derive(Clone, Debug, Default)]
-pub(super) struct Changes {
-    /// Not yet checked: the brokers do that, in their own words.
-    pub set: Config,
-    delete: Vec<String>,
-}
-
-impl Changes {
-    pub fn parse<'a>(
-        set: impl Iterator<Item = &'a str>,
-        delete: impl Iterator<Item = &'a str>,
-    ) -> Result<Self, Problem> {
-        let mut changes = Self { set: Config::default(), delete: delete.flat_map(items).map(str::to_owned).collect() };
-        for entry in set {
-            let Some((key, value)) = entry.split_once('=').filter(|(key, _)| !key.trim().is_empty()) else {
-                let remedy = "write KEY=VALUE, with square brackets around a value that has commas: KEY=[0:1,0:2]";
-                return Err(Problem::new(format!("`{entry}` is not in the format \"key=val\""), remedy));
-            };
-            changes.set.set(key.trim(), value.trim().trim_start_matches('[').trim_end_matches(']').trim());
-        }
-        Ok(changes)
+/// The values are not checked: the brokers do that, in their own words.
+pub(super) fn changes_in<'a>(
+    set: impl Iterator<Item = &'a str>,
+    delete: impl Iterator<Item = &'a str>,
+) -> Result<Changes, Problem> {
+    let mut changes = Changes { set: Config::default(), delete: delete.flat_map(items).map(str::to_owned).collect() };
+    for entry in set {
+        let Some((key, value)) = entry.split_once('=').filter(|(key, _)| !key.trim().is_empty()) else {
+            let remedy = "write KEY=VALUE, with square brackets around a value that has commas: KEY=[0:1,0:2]";
+            return Err(Problem::new(format!("`{entry}` is not in the format \"key=val\""), remedy));
+        };
+        changes.set.set(key.trim(), value.trim().trim_start_matches('[').trim_end_matches(']').trim());
     }
-
-    pub fn is_empty(&self) -> bool {
-        self.set.is_empty() && self.delete.is_empty()
-    }
-
-    pub fn action(&self, topic: Option<&str>, broker: Option<BrokerIndex>) -> Action {
-        Action::Configure {
-            topic: topic.map(str::to_owned),
-            broker,
-            set: self.set.clone(),
-            delete: self.delete.clone(),
-        }
-    }
+    Ok(changes)
 }
 
 pub(super) fn parse(flags: &Flags) -> Result<Request, Problem> {
@@ -106,7 +50,7 @@ pub(super) fn parse(flags: &Flags) -> Result<Request, Problem> {
         return Err(Problem::new("an entity name must be specified with --alter", remedy));
     }
     let added = pattern!(r"(\[[^\]]*\]|[^,])+").find_iter(flags.value("add-config").unwrap_or_default());
-    let changes = Changes::parse(added.map(|entry| entry.as_str()), flags.values("delete-config"))?;
+    let changes = changes_in(added.map(|entry| entry.as_str()), flags.values("delete-config"))?;
     if changes.is_empty() {
         return Err(Problem::new("--alter has nothing to change", "add --add-config or --delete-config"));
     }
@@ -144,20 +88,20 @@ impl Answer<'_> {
         }
     }
 
+    /// `entity` has a name, or is the brokers' defaults.
+    pub(super) fn resource(&self, entity: &Entity) -> Result<ConfigResource, Refused> {
+        let found = match entity {
+            Entity::Topic(Some(name)) => self.configured_topic(name).map(ConfigResource::Topic),
+            Entity::Broker(Some(id)) => self.configured_broker(*id).map(ConfigResource::Broker),
+            _ => Ok(ConfigResource::Cluster),
+        };
+        found.map_err(|rejection| self.rejected(rejection))
+    }
+
     fn alter_configs(&mut self, entity: &Entity, changes: &Changes) -> Result<(), Refused> {
-        let cluster = self.cluster;
-        let (topic, broker) = match entity {
-            Entity::Topic(name) => (name.as_deref(), None),
-            Entity::Broker(id) => (None, id.map(|id| self.configured_broker(id)).transpose()?),
-            Entity::BrokerDefaults => (None, None),
-        };
-        let (scope, current) = match (topic, broker) {
-            (Some(name), _) => (Scope::Topic, &cluster.topics[self.configured_topic(name)? as usize].config),
-            (_, Some(broker)) => (Scope::Broker, &cluster.broker(broker).config),
-            _ => (Scope::Cluster, &cluster.config),
-        };
-        let is_set = |key: &str| current.get(key).is_some() && (scope == Scope::Topic || is_dynamic(key));
-        let absent = joined(changes.delete.iter().filter(|key| !is_set(key)), ",");
+        let resource = self.resource(entity)?;
+        let current = self.dynamic_config(resource);
+        let absent = joined(changes.delete.iter().filter(|key| current.get(key).is_none()), ",");
         if !absent.is_empty() {
             let problem = Problem::new(format!("{absent} is not set there"), "--describe shows what can be deleted");
             if !self.dialect.forgiving_configs {
@@ -165,11 +109,40 @@ impl Answer<'_> {
             }
             self.reply.notes.push(format!("{absent} was not set there, so nothing was deleted for it."));
         }
-        let set = self.check_changes(changes, scope, broker).map_err(|rejection| self.rejected(rejection))?;
-        let delete = changes.delete.iter().filter(|key| is_set(key)).cloned().collect();
+        self.change(resource, changes).map_err(|rejection| self.rejected(rejection))?;
         self.line(self.completed(entity));
-        self.act(Changes { set, delete }.action(topic, broker));
         Ok(())
+    }
+
+    /// Makes the changes if the brokers take them, and notes the keys that have no effect.
+    pub(super) fn change(&mut self, resource: ConfigResource, changes: &Changes) -> Result<(), Rejection> {
+        let taken = self.check_changes(resource, changes)?;
+        let (topic, broker) = match resource {
+            ConfigResource::Topic(topic) => (Some(self.cluster.topics[topic as usize].name.clone()), None),
+            ConfigResource::Broker(broker) => (None, Some(broker)),
+            ConfigResource::Cluster => (None, None),
+        };
+        let Changes { set, delete } = taken.changes;
+        self.act(Action::Configure(vec![Configure { topic, broker, set, delete }]));
+        self.reply.notes.extend(taken.ignored);
+        self.reply.refusal = taken.foreign;
+        Ok(())
+    }
+
+    /// What comes from a broker is wrapped in the client's exception.
+    fn rejected(&self, rejection: Rejection) -> Refused {
+        let (heading, message) =
+            (format!("Error while executing config command with args '{}'", self.arguments), &rejection.message);
+        let printed = match rejection.exception {
+            _ if !self.through_zookeeper => format!("{heading}\njava.util.concurrent.ExecutionException: {rejection}"),
+            Exception::UnknownTopicOrPartition => format!("{heading}\nkafka.admin.AdminOperationException: {message}"),
+            Exception::InvalidConfiguration if message.starts_with("Invalid value") => {
+                format!("{heading}\norg.apache.kafka.common.config.ConfigException: {message}")
+            }
+            Exception::InvalidConfiguration => message.clone(),
+            _ => format!("{heading}\n{rejection}"),
+        };
+        Refused::new(printed, rejection.problem)
     }
 
     fn completed(&self, entity: &Entity) -> String {

@@ -5,8 +5,8 @@ use super::flags::Flags;
 use super::tools::ToolKind;
 use super::{Mistake, ReadFile};
 use crate::cluster::plan::TopicPartition;
-use crate::controller::{Refusal, Trigger};
 use crate::input::Problem;
+use crate::kafka_io::brokers::{Exception, Rejection};
 use crate::kafka_io::plan::read_election;
 use crate::scenario::{Action, Elect, ElectionKind};
 use crate::units::listed;
@@ -22,10 +22,7 @@ pub(super) struct Request {
 struct Results {
     elected: Vec<TopicPartition>,
     not_needed: Vec<TopicPartition>,
-    /// With Kafka's exception.
-    failed: Vec<(TopicPartition, String)>,
-    /// The first partition that does not exist.
-    unknown: Option<Problem>,
+    failed: Vec<(TopicPartition, Rejection)>,
 }
 
 pub(super) fn parse(flags: &Flags, read: ReadFile) -> Result<Request, Mistake> {
@@ -54,34 +51,13 @@ fn checked_kind(flags: &Flags) -> Result<ElectionKind, Problem> {
     }
 }
 
-fn name(one: &TopicPartition) -> String {
-    format!("{}-{}", one.topic, one.partition)
-}
-
-fn names(partitions: &[TopicPartition], separator: &str) -> String {
-    joined(partitions.iter().map(name), separator)
-}
-
 impl Answer<'_> {
     pub(super) fn elect(&mut self, request: &Request) -> Result<(), Refused> {
         let (cluster, kind) = (self.cluster, request.elect.kind);
-        let every = || {
-            let named = |index| TopicPartition {
-                topic: cluster.topic_of(index).name.clone(),
-                partition: cluster.partition(index).number,
-            };
-            self.sorted_partitions().map(named).collect()
-        };
+        let every = || self.sorted_partitions().map(|index| cluster.topic_partition(index)).collect();
         let asked: Vec<TopicPartition> = request.elect.partitions.clone().unwrap_or_else(every);
         let mut results = self.try_elections(&asked, kind);
-        if let Some(cause) = cluster.too_many_elections(results.elected.len()) {
-            let printed =
-                format!("org.apache.kafka.common.errors.PolicyViolationException: {}", self.dialect.too_many_records);
-            return Err(Refused::new(
-                printed,
-                Problem::new(cause, "name at most 10,000 partitions in each --path-to-json-file"),
-            ));
-        }
+        self.check_elections(results.elected.len()).map_err(|it| Refused::new(it.to_string(), it.problem))?;
         if !results.elected.is_empty() {
             self.act(Action::Elect(Elect { kind, partitions: Some(results.elected.clone()), pace: None }));
         }
@@ -101,18 +77,15 @@ impl Answer<'_> {
             results.elected.append(&mut results.not_needed);
         }
         if !results.elected.is_empty() {
-            self.line(format!("Successfully completed {election} for partitions {}", names(&results.elected, ", ")));
+            self.line(format!("Successfully completed {election} for partitions {}", joined(&results.elected, ", ")));
         }
         if !results.not_needed.is_empty() {
-            self.line(format!("Valid replica already elected for partitions {}", names(&results.not_needed, ", ")));
+            self.line(format!("Valid replica already elected for partitions {}", joined(&results.not_needed, ", ")));
         }
         let Some(problem) = results.problem(kind) else { return Ok(()) };
         let (colon, adjective) = if request.by_forerunner { ("", "preferred ") } else { (":", "") };
         for (one, error) in &results.failed {
-            self.line(format!(
-                "Error completing {election} for partition{colon} {}: org.apache.kafka.common.errors.{error}",
-                name(one)
-            ));
+            self.line(format!("Error completing {election} for partition{colon} {one}: {error}"));
         }
         let uncaught = if request.by_forerunner {
             "Exception in thread \"main\" kafka.common.AdminCommandFailedException: "
@@ -126,40 +99,13 @@ impl Answer<'_> {
     }
 
     fn try_elections(&self, asked: &[TopicPartition], kind: ElectionKind) -> Results {
-        let trigger =
-            if kind == ElectionKind::Preferred { Trigger::PreferredElection } else { Trigger::UncleanElection };
         let mut results = Results::default();
         for one in asked.iter().cloned() {
-            let index = self.cluster.find_partition(&one.topic, one.partition);
-            let error = match index.map(|index| self.live.would_decide(index, &trigger)) {
-                Ok(Ok(_)) => {
-                    results.elected.push(one);
-                    continue;
-                }
-                Ok(Err(Refusal::ElectionNotNeeded)) => {
-                    results.not_needed.push(one);
-                    continue;
-                }
-                Ok(Err(Refusal::PreferredLeaderNotAvailable)) if !self.dialect.kraft => format!(
-                    "PreferredLeaderNotAvailableException: Failed to elect leader for partition {} under strategy \
-                     PreferredReplicaPartitionLeaderElectionStrategy",
-                    name(&one)
-                ),
-                Ok(Err(Refusal::PreferredLeaderNotAvailable)) => {
-                    "PreferredLeaderNotAvailableException: The preferred leader was not available.".into()
-                }
-                Ok(Err(_)) => {
-                    "EligibleLeadersNotAvailableException: Eligible topic partition leaders are not available.".into()
-                }
-                Err(problem) => {
-                    results.unknown.get_or_insert(problem);
-                    match self.cluster.topic_index.contains_key(&one.topic) {
-                        true => format!("UnknownTopicOrPartitionException: No such partition as {}", name(&one)),
-                        false => format!("UnknownTopicOrPartitionException: No such topic as {}", one.topic),
-                    }
-                }
-            };
-            results.failed.push((one, error));
+            match self.check_election(&one, kind) {
+                Ok(()) => results.elected.push(one),
+                Err(Rejection { exception: Exception::ElectionNotNeeded, .. }) => results.not_needed.push(one),
+                Err(rejection) => results.failed.push((one, rejection)),
+            }
         }
         results
     }
@@ -169,15 +115,14 @@ impl Answer<'_> {
         let exists = |one: &TopicPartition| self.cluster.find_partition(&one.topic, one.partition).is_ok();
         let (known, unknown): (Vec<_>, Vec<_>) = asked.iter().cloned().partition(exists);
         self.warn_of_zookeeper();
-        self.line(format!("Created preferred replica election path with {}", names(&known, ",")));
+        self.line(format!("Created preferred replica election path with {}", joined(&known, ",")));
         self.line(format!(
             "Successfully started preferred replica election for partitions Set({})",
-            names(&known, ", ")
+            joined(&known, ", ")
         ));
         for one in &unknown {
             self.line(format!(
-                "Skipping preferred replica leader election for partition {} since it doesn't exist.",
-                name(one)
+                "Skipping preferred replica leader election for partition {one} since it doesn't exist."
             ));
         }
         self.reply.refusal = results.problem(ElectionKind::Preferred);
@@ -186,7 +131,8 @@ impl Answer<'_> {
 
 impl Results {
     fn problem(&self, kind: ElectionKind) -> Option<Problem> {
-        let failed = listed(self.failed.iter().map(|(one, _)| name(one)));
-        self.unknown.clone().or((!failed.is_empty()).then(|| kind.failure(&failed)))
+        let failed = listed(self.failed.iter().map(|(one, _)| one));
+        let unknown = self.failed.iter().find(|(_, it)| it.exception == Exception::UnknownTopicOrPartition);
+        unknown.map(|(_, it)| it.problem.clone()).or((!failed.is_empty()).then(|| kind.failure(&failed)))
     }
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::answer::{Answer, Refused, joined, plural};
 use super::assignment::{dir_targets, entry_name, sorted_entries};
-use super::dialect::{SERVER_ERROR, TOO_LONG};
 use super::flags::Flags;
 use super::reassign::unknown_topic;
 use crate::balance::{Oversize, SizeLimit};
 use crate::cluster::PartitionIndex;
 use crate::cluster::plan::{Plan, Reassignment};
 use crate::input::Problem;
+use crate::kafka_io::dialect::{SERVER_ERROR, TOO_LONG};
 use crate::scenario::{Action, Execution, Throttle};
 use crate::units::{Rate, grouped};
 

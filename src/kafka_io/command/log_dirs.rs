@@ -44,7 +44,8 @@ impl Answer<'_> {
         };
         let named: BTreeSet<BrokerIndex> = request.brokers.iter().map(find).collect::<Result<_, _>>()?;
         let brokers = if named.is_empty() { live } else { Vec::from_iter(named) };
-        let unknown = request.topics.iter().filter_map(|name| self.cluster.find_topic(name).err());
+        let cluster = self.cluster;
+        let unknown = request.topics.iter().filter_map(|name| cluster.find_topic(name).err());
         self.reply.notes.extend(unknown.map(|problem| format!("nothing is listed for the {}.", problem.cause)));
         let logs = self.logs(&request.topics);
         let listed = joined(brokers.iter().map(|&broker| self.broker_json(broker, &logs)), ",");

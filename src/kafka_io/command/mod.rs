@@ -8,14 +8,12 @@ mod assignment;
 mod config_listing;
 mod configs;
 mod create;
-mod dialect;
 mod election;
 mod execute;
 mod flags;
 mod log_dirs;
 mod plan_faults;
 mod reassign;
-mod rejections;
 mod repair;
 pub(crate) mod syntax;
 #[cfg(test)]

@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::Reply;
 use super::answer::joined;
-use super::dialect::Dialect;
 use crate::cluster::release::Release;
+use crate::kafka_io::dialect::Dialect;
 
 const EMPTY: &str = "Partition reassignment list cannot be empty";
 

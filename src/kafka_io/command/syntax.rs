@@ -6,6 +6,9 @@ use std::collections::BTreeMap;
 use crate::input::Problem;
 use crate::kafka_io::capture::pattern;
 
+/// The remedy for whatever takes a real shell.
+pub(crate) const USE_SERVE: &str = "`brokersim serve` runs any script, with the real tools";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Token {
     /// A word as it was typed, with its quotes and variables.
@@ -163,7 +166,7 @@ impl Variables {
     /// The value of the variable that `rest` starts with, if it has one, and the length of its name.
     fn substitute<'a>(&'a self, rest: &'a str) -> Result<Option<(&'a str, usize)>, Problem> {
         if rest.starts_with("$(") || rest.starts_with('`') {
-            let remedy = "run that command by itself, and write its result here";
+            let remedy = format!("run that command by itself, and write its result here; {USE_SERVE}");
             return Err(Problem::new("this shell does not substitute the output of commands", remedy));
         }
         let Some(found) = pattern!(r"^\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?::?-([^}]*)|:?\?[^}]*)?\})").captures(rest)

@@ -7,10 +7,9 @@ use super::create::{Alter, Create};
 use super::flags::Flags;
 use crate::cluster::{Cluster, PartitionIndex};
 use crate::input::Problem;
+use crate::kafka_io::brokers::INTERNAL_TOPICS;
 use crate::kafka_io::describe::{Listing, topic_id};
 use crate::scenario::Action;
-
-const INTERNAL_TOPICS: [&str; 3] = ["__consumer_offsets", "__transaction_state", "__share_group_state"];
 
 #[derive(Clone, Debug)]
 pub(super) enum Request {
@@ -70,7 +69,9 @@ impl Request {
     pub fn growth(&self, cluster: &Cluster) -> Vec<Action> {
         match self {
             Self::Create(create) => vec![create.action(cluster)],
-            Self::Alter(topics, alter) => topics.matches(cluster).filter_map(|name| alter.growth(name)).collect(),
+            Self::Alter(topics, alter) => {
+                topics.matches(cluster).filter_map(|name| alter.growth(cluster, cluster.topic_index[name])).collect()
+            }
             Self::List(_) | Self::Describe { .. } => Vec::new(),
         }
     }

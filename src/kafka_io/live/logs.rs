@@ -12,10 +12,11 @@ use kafka_protocol::messages::{DescribeLogDirsRequest, ListOffsetsRequest};
 use super::brokers::Brokers;
 use super::client::{Fault, Link, topic_name};
 use super::placement::{Name, Placement, name};
+use super::settings::previous_answer;
 use super::write_rate::{Offsets, Reading, write_rate};
 use crate::cluster::BrokerId;
 use crate::kafka_io::import::facts::{Entity, Facts, Log, LogDir, Place, Stated};
-use crate::units::{Bytes, listed};
+use crate::units::{Bytes, Time, listed};
 
 /// One deletion spoils only one of them.
 const PERIODS: u32 = 2;
@@ -52,6 +53,7 @@ impl Default for Watch {
 }
 
 struct Sample {
+    seconds: f64,
     dirs: Vec<DescribeLogDirsResult>,
     readings: Vec<(Name, Reading)>,
     /// Why offsets are missing, if they are.
@@ -59,17 +61,18 @@ struct Sample {
 }
 
 impl Watch {
-    /// Samples for `interval`, or once if that is zero. Gives the time of the last sample.
-    pub fn keep(&mut self, brokers: &mut Brokers, placement: &Placement, facts: &Facts, interval: Duration) -> Instant {
-        let (led, began, mut sampled) = (led_by_each(placement, facts), self.began, Instant::now());
+    /// Samples for `interval`, or once if that is zero. Gives the time of the last sample, by the cluster's clock.
+    pub fn keep(&mut self, brokers: &mut Brokers, placement: &Placement, facts: &Facts, interval: Duration) -> Time {
+        let (led, mut sampled) = (led_by_each(placement, facts), 0.0);
+        let began = (!placement.is_served).then_some(self.began);
         self.dirs.clear();
         self.readings.retain(|name, _| placement.partitions.contains_key(name));
         for period in 0..=if interval.is_zero() { 0 } else { PERIODS } {
             sleep(if period == 0 { Duration::ZERO } else { interval / PERIODS });
-            sampled = Instant::now();
             let samples =
-                brokers.ask_each("log sizes", |id, link| sample(link, led.get(&id).unwrap_or(&Led::new()), began));
-            for (id, Sample { dirs, readings, fault }) in samples {
+                brokers.ask_each("log sizes", |id, link| sample(link, id, led.get(&id).unwrap_or(&Led::new()), began));
+            sampled = samples.values().map(|sample| sample.seconds).sum::<f64>() / samples.len().max(1) as f64;
+            for (id, Sample { dirs, readings, fault, .. }) in samples {
                 self.dirs.insert(id, dirs);
                 for (name, reading) in readings {
                     let log = self.readings.entry(name).or_default();
@@ -81,7 +84,7 @@ impl Watch {
                 fault.into_iter().for_each(|fault| brokers.gaps.note("offsets", Some(id), fault));
             }
         }
-        sampled
+        Time::from_seconds(sampled)
     }
 
     pub fn add_to<'a>(&self, placement: &Placement, facts: &mut Facts<'a>, place: Place<'a>) {
@@ -161,11 +164,15 @@ fn led_by_each<'p>(placement: &'p Placement, facts: &Facts) -> BTreeMap<BrokerId
     led
 }
 
-fn sample(link: &mut Link, led: &Led, began: Instant) -> Result<Sample, Fault> {
+/// The time counts from when the watch `began`, or with none is a served cluster's own.
+fn sample(link: &mut Link, id: BrokerId, led: &Led, began: Option<Instant>) -> Result<Sample, Fault> {
     let first_before = offsets(link, led, None);
-    let asked = began.elapsed();
+    let asked = began.map(|began| (began, began.elapsed()));
     let dirs = log_dirs(link)?;
-    let seconds = (asked + began.elapsed()).as_secs_f64() / 2.0;
+    let seconds = match asked {
+        Some((began, asked)) => (asked + began.elapsed()).as_secs_f64() / 2.0,
+        None => previous_answer(link, id)?,
+    };
     let (ends, first_after) = (offsets(link, led, Some(LATEST)), offsets(link, led, None));
 
     let is_led =
@@ -178,7 +185,7 @@ fn sample(link: &mut Link, led: &Led, began: Instant) -> Result<Sample, Fault> {
         };
         (name, Reading { seconds, size: bytes(log.partition_size), offsets })
     });
-    Ok(Sample { readings: readings.collect(), fault: first_before.and(ends).and(first_after).err(), dirs })
+    Ok(Sample { seconds, readings: readings.collect(), fault: first_before.and(ends).and(first_after).err(), dirs })
 }
 
 fn log_dirs(link: &mut Link) -> Result<Vec<DescribeLogDirsResult>, Fault> {

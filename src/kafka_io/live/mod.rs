@@ -14,7 +14,7 @@ mod settings;
 mod write_rate;
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub(crate) use client::{Address, Client};
 
@@ -48,8 +48,8 @@ pub(crate) struct Observer {
 /// The cluster at one moment.
 pub(crate) struct Seen {
     pub imported: Imported,
-    /// When its sizes were read.
-    pub at: Instant,
+    /// When its sizes were read, by its own clock.
+    pub at: Time,
     /// Whether it listed its moves in progress.
     pub shows_moves: bool,
 }

@@ -13,6 +13,7 @@ use super::brokers::Brokers;
 use super::client::{Address, Fault, Link, topic_name};
 use crate::cluster::BrokerId;
 use crate::input::InputError;
+use crate::kafka_io::features::SERVED_CLUSTER_ID;
 use crate::kafka_io::import::facts::{Facts, Place, Row};
 
 /// A topic's name and a partition's number.
@@ -26,6 +27,8 @@ pub(super) struct Placement {
     fenced: BTreeMap<BrokerId, String>,
     pub partitions: BTreeMap<Name, State>,
     shows_moves: bool,
+    /// It is a simulation, with a clock of its own.
+    pub is_served: bool,
 }
 
 #[derive(Default)]
@@ -90,7 +93,8 @@ impl Placement {
         }
         let live = listing.brokers.iter();
         let live = live.filter_map(|broker| Some((id(&broker.node_id)?, broker.rack.as_deref().unwrap_or("").into())));
-        Self { live: live.collect(), fenced: BTreeMap::new(), partitions, shows_moves: false }
+        let is_served = listing.cluster_id.as_deref() == Some(SERVED_CLUSTER_ID);
+        Self { live: live.collect(), fenced: BTreeMap::new(), partitions, shows_moves: false, is_served }
     }
 
     /// A move with other replicas than the listing's had not begun, or was over, when that was made.

@@ -1,27 +1,11 @@
 //! Tells the brokers' release and controller, which no request gives outright.
 
 use super::client::Capabilities;
-use crate::cluster::release::{Controller, Release, Version};
+use crate::cluster::release::{Controller, Release};
 use crate::input::InputError;
+use crate::kafka_io::features::{ELIGIBLE_LEADERS, METADATA_VERSION, release_of};
 use crate::kafka_io::import::Options;
 use crate::kafka_io::import::facts::{Entity, Facts, Origin, Place};
-
-const ELIGIBLE_LEADERS: &str = "eligible.leader.replicas.version";
-
-/// The highest `metadata.version` that each release supports (`MetadataVersion`).
-const METADATA_LEVELS: &[(i16, Version)] = &[
-    (7, Version(3, 3)),
-    (8, Version(3, 4)),
-    (11, Version(3, 5)),
-    (14, Version(3, 6)),
-    (19, Version(3, 7)),
-    (20, Version(3, 8)),
-    (21, Version(3, 9)),
-    (25, Version(4, 0)),
-    (27, Version(4, 1)),
-    (29, Version(4, 2)),
-    (30, Version(4, 3)),
-];
 
 /// Fills in what `options` leave open. `protocol` is the default `inter.broker.protocol.version`.
 pub(super) fn settle<'a>(
@@ -32,8 +16,8 @@ pub(super) fn settle<'a>(
     place: Place<'a>,
 ) -> Result<(), InputError> {
     let controller = if capabilities.is_kraft() { Controller::Kraft } else { Controller::Zookeeper };
-    let version = match capabilities.supported.get("metadata.version") {
-        Some(&level) => METADATA_LEVELS.iter().find(|&&(highest, _)| level <= highest).map(|&(_, version)| version),
+    let version = match capabilities.supported.get(METADATA_VERSION) {
+        Some(&level) => release_of(level),
         None => protocol.and_then(|protocol| protocol.split('-').next()?.parse().ok()),
     };
     let fits = |version, controller| Release::new(version, controller).is_ok();

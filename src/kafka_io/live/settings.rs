@@ -7,7 +7,9 @@ use kafka_protocol::messages::describe_configs_response::{DescribeConfigsResourc
 use super::brokers::Brokers;
 use super::client::{Fault, Link};
 use super::placement::Placement;
+use crate::cluster::BrokerId;
 use crate::input::InputError;
+use crate::kafka_io::features::{PREVIOUS_ANSWER, PROTOCOL_VERSION};
 use crate::kafka_io::import::facts::{Entity, Facts, Origin, Place};
 
 /// `ConfigResource.Type`.
@@ -78,6 +80,16 @@ fn of_broker(link: &mut Link, name: &str) -> Result<Vec<Entry>, Fault> {
     Fault::check(result.error_code).map(|()| result.configs)
 }
 
+/// The simulated seconds at which a broker of `brokersim serve` gave its previous answer.
+pub(super) fn previous_answer(link: &mut Link, id: BrokerId) -> Result<f64, Fault> {
+    let resource =
+        DescribeConfigsResource::default().with_resource_type(BROKER).with_resource_name(id.to_string().into());
+    let resource = resource.with_configuration_keys(Some(vec![PREVIOUS_ANSWER.into()]));
+    let results = link.send(&DescribeConfigsRequest::default().with_resources(vec![resource]))?.results;
+    let seconds = || results.first()?.configs.first()?.value.as_ref()?.parse().ok();
+    seconds().ok_or_else(|| Fault::new("it does not show its clock", "serve it with this release of brokersim"))
+}
+
 fn describe(link: &mut Link, kind: i8, names: &[&str]) -> Result<Vec<DescribeConfigsResult>, Fault> {
     let resource = |&name: &&str| {
         let resource = DescribeConfigsResource::default().with_resource_type(kind).with_configuration_keys(None);
@@ -89,7 +101,7 @@ fn describe(link: &mut Link, kind: i8, names: &[&str]) -> Result<Vec<DescribeCon
 
 /// The protocol may be held back, but its built-in default is always the broker's own release.
 fn default_protocol(entries: &[Entry]) -> Option<String> {
-    let entry = entries.iter().find(|entry| entry.name.as_str() == "inter.broker.protocol.version")?;
+    let entry = entries.iter().find(|entry| entry.name.as_str() == PROTOCOL_VERSION)?;
     let default = entry.synonyms.iter().find(|synonym| synonym.source == BUILT_IN);
     default.map_or(&entry.value, |synonym| &synonym.value).as_deref().map(str::to_owned)
 }

@@ -7,9 +7,12 @@
 #   planned             the cluster file's throttles, in the form that read_throttles prints
 # shellcheck shell=sh disable=SC2154
 
-SAVED=throttles-before.txt # Kept until they are set again, so that a second run does not save the first one's.
-MARK=running.txt           # Names the file whose moves may be running.
+# `brokersim serve` sets BROKERSIM_SERVER. A rehearsal leaves no file that a real run would take for its own.
+rehearsal=${BROKERSIM_SERVER:+rehearsal-}
+SAVED=${rehearsal}throttles-before.txt # Kept until they are set again, so that a second run does not save the first one's.
+MARK=${rehearsal}running.txt           # Names the file whose moves may be running.
 saved='' running='' changed=false
+[ -z "$rehearsal" ] || poll=1
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -17,9 +20,21 @@ find_tool() {
     command -v "$1" || command -v "${1%.sh}" || { say "Neither $1 nor ${1%.sh} is on PATH." && false; }
 }
 
+# In a rehearsal the tool goes to the simulated cluster, with no login, whatever address it is given.
 run_tool() {
     tool=$(find_tool "$1") || return
     shift
+    before=''
+    for word do
+        shift
+        case $rehearsal:$before:$word in
+            rehearsal-:*:--zookeeper) say "This tool needs ZooKeeper, so rehearse with \`brokersim shell\`." && return 1 ;;
+            rehearsal-:--bootstrap-server:*) set -- "$@" "$BROKERSIM_SERVER" ;;
+            rehearsal-:*:--command-config | rehearsal-:*:--admin.config | rehearsal-:--command-config:* | rehearsal-:--admin.config:*) ;;
+            *) set -- "$@" "$word" ;;
+        esac
+        before=$word
+    done
     "$tool" "$@" </dev/null
 }
 

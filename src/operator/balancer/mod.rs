@@ -217,7 +217,7 @@ impl Balancer {
             Planner::File(plan) => plan.plan(&cluster, request)?.into(),
             _ => planner.draft(&cluster, request)?,
         };
-        let moves = accept(turn, &plan)?;
+        let moves = accept(turn, &plan, &self.rebalance.execution)?;
         for unmet in unmet.iter().filter(|unmet| self.told.insert(unmet.remedy().into())) {
             turn.note_incomplete(unmet.cause(), unmet.remedy());
         }

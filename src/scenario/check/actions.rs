@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use super::{Checker, Fault};
 use crate::cluster::{BrokerId, BrokerIndex, Partition, Presence};
 use crate::cluster_file::check_scale;
-use crate::input::Problem;
+use crate::input::{ListOr, Problem};
 use crate::scenario::file::{
     ActionEntry, AddPartitionsEntry, BurstEntry, ConfigureEntry, FailuresEntry, RollEntry, SlowEntry, StartEntry, Which,
 };
-use crate::scenario::{Action, Elect, Failures, RollingRestart, Slow};
-use crate::units::{Rate, Time, grouped, listed};
+use crate::scenario::{Action, Configure, Elect, Failures, RollingRestart, Slow};
+use crate::units::{Rate, Time, counted, grouped, listed};
 
 const MAX_BURST: f64 = 1000.0;
 const MAX_FAILURES: u64 = 100_000;
@@ -31,6 +31,8 @@ impl Checker<'_> {
             ActionEntry::Cancel(entry) => {
                 Action::Cancel { preserve_throttles: entry.preserve_throttles, plan: self.optional_plan(entry.plan)? }
             }
+            ActionEntry::CancelMoves(given) => self.cancel_moves(*given)?,
+            ActionEntry::MoveLogDirs(entry) => self.move_log_dirs(*entry)?,
             ActionEntry::Verify(entry) => {
                 Action::Verify { preserve_throttles: entry.preserve_throttles, plan: self.optional_plan(entry.plan)? }
             }
@@ -68,12 +70,21 @@ impl Checker<'_> {
                 }
                 Action::AddBrokers(brokers)
             }
-            ActionEntry::Configure(entry) => self.configure(*entry)?,
+            ActionEntry::Configure(entry) => Action::Configure(match *entry {
+                ListOr::Object(one) => vec![self.configure(one)?],
+                ListOr::List(all) if all.is_empty() => {
+                    return Err(Problem::new("the list of changes is empty", "give at least one").into());
+                }
+                ListOr::List(all) => {
+                    let check = |(at, one)| self.configure(one).map_err(|problem| problem.under(at));
+                    all.into_iter().enumerate().map(check).collect::<Result<_, _>>()?
+                }
+            }),
             ActionEntry::Command(entry) => self.command(*entry)?,
         })
     }
 
-    fn broker(&self, id: BrokerId) -> Result<BrokerIndex, Problem> {
+    pub(super) fn broker(&self, id: BrokerId) -> Result<BrokerIndex, Problem> {
         self.cluster.find_broker(id)
     }
 
@@ -209,22 +220,29 @@ impl Checker<'_> {
     }
 
     pub(super) fn add_partitions(&mut self, entry: AddPartitionsEntry) -> Result<Action, Problem> {
-        let AddPartitionsEntry { topic: name, total } = entry;
+        let AddPartitionsEntry { topic: name, total, replicas: lists } = entry;
+        for (at, list) in lists.iter().flatten().enumerate() {
+            self.brokers(list).map_err(|problem| problem.under(format!("replicas/{at}")))?;
+        }
         let cluster = self.cluster.to_mut();
         let topic = cluster.find_topic(&name).map_err(|problem| problem.under("topic"))?;
         let numbers = cluster.new_partition_numbers(topic, total).map_err(|problem| problem.under("total"))?;
         let replicas = cluster.partition(cluster.topics[topic as usize].partitions[0]).state.target();
         let added = numbers.len() as u64;
+        if lists.as_ref().is_some_and(|lists| lists.len() != numbers.len()) {
+            let cause = format!("the topic gains {}", counted(numbers.len(), "partition"));
+            return Err(Problem::new(cause, "give one list for each new partition").under("replicas"));
+        }
         check_scale(cluster.partitions.len() as u64 + added, added * replicas.len() as u64)
             .map_err(|problem| problem.under("total"))?;
         // Only their names matter here; the run places them.
         for number in numbers {
             cluster.push_partition(Partition::empty(cluster, topic, number, replicas.clone()));
         }
-        Ok(Action::AddPartitions { topic: name, total })
+        Ok(Action::AddPartitions { topic: name, total, replicas: lists })
     }
 
-    fn configure(&self, entry: ConfigureEntry) -> Result<Action, Problem> {
+    fn configure(&self, entry: ConfigureEntry) -> Result<Configure, Problem> {
         let ConfigureEntry { topic, broker, set, delete } = entry;
         if topic.is_some() && broker.is_some() || set.is_empty() && delete.is_empty() {
             return Err(Problem::new(
@@ -239,6 +257,6 @@ impl Checker<'_> {
             self.cluster.find_topic(name).map_err(|problem| problem.under("topic"))?;
         }
         let broker = broker.map(|id| self.broker(id).map_err(|problem| problem.under("broker"))).transpose()?;
-        Ok(Action::Configure { topic, broker, set, delete })
+        Ok(Configure { topic, broker, set, delete })
     }
 }

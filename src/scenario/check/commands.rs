@@ -37,7 +37,9 @@ impl Checker<'_> {
         for action in command.growth(&self.cluster) {
             match action {
                 Action::CreateTopic(topic) => _ = topic.add_to(self.cluster.to_mut(), self.seed),
-                Action::AddPartitions { topic, total } => _ = self.add_partitions(AddPartitionsEntry { topic, total }),
+                Action::AddPartitions { topic, total, replicas } => {
+                    _ = self.add_partitions(AddPartitionsEntry { topic, total, replicas })
+                }
                 _ => {}
             }
         }

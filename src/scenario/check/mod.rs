@@ -227,18 +227,29 @@ fn build_cluster(
 }
 
 impl Step {
-    /// Checks one step that names no file, as it would be written in a scenario on `cluster`.
+    /// Checks one step, as it would be written in a scenario on `cluster`.
     pub(crate) fn from_value(value: serde_json::Value, cluster: &Cluster) -> Result<Self, Problem> {
-        let entry = serde_json::from_value(value).map_err(|error| {
-            let message = error.to_string();
-            let (cause, remedy) = message.rsplit_once('\n').unwrap_or((&message, "correct the value"));
-            Problem::new(cause, remedy)
-        })?;
-        let files = Files::in_folder(Path::new(""));
-        Checker::new(files, DEFAULT_SEED, cluster).step(entry).map_err(|fault| match fault {
-            Fault::Here(problem) => problem,
-            Fault::Elsewhere(error) => Problem::new(error.cause(), error.remedy()),
-        })
+        Ok(Self::from_values([value], cluster)?.remove(0))
+    }
+
+    /// The same for steps that follow each other.
+    pub(crate) fn from_values(
+        values: impl IntoIterator<Item = serde_json::Value>,
+        cluster: &Cluster,
+    ) -> Result<Vec<Self>, Problem> {
+        let mut checker = Checker::new(Files::in_folder(Path::new("")), DEFAULT_SEED, cluster);
+        let check = |value| {
+            let entry = serde_json::from_value(value).map_err(|error| {
+                let message = error.to_string();
+                let (cause, remedy) = message.rsplit_once('\n').unwrap_or((&message, "correct the value"));
+                Problem::new(cause, remedy)
+            })?;
+            checker.step(entry).map_err(|fault| match fault {
+                Fault::Here(problem) => problem,
+                Fault::Elsewhere(error) => Problem::new(error.cause(), error.remedy()),
+            })
+        };
+        values.into_iter().map(check).collect()
     }
 }
 

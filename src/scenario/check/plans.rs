@@ -1,5 +1,6 @@
 //! Checks the steps that take a plan, a policy or an election file.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Checker, Fault};
@@ -8,7 +9,9 @@ use crate::cluster::plan::{Plan, TopicPartition};
 use crate::cluster::{Cluster, Presence};
 use crate::input::{Problem, TextOr};
 use crate::kafka_io::plan::{PlanFile, check_election, check_fresh, read_election, read_plan};
-use crate::scenario::file::{BalancerEntry, ElectEntry, Partitions, Planning, ReassignEntry, RebalanceEntry};
+use crate::scenario::file::{
+    BalancerEntry, ElectEntry, LogDirMove, MoveLogDirsEntry, Partitions, Planning, ReassignEntry, RebalanceEntry,
+};
 use crate::scenario::{Action, Elect, Execution, Pace, Planner, Rebalance, Service};
 use crate::units::counted;
 
@@ -54,7 +57,8 @@ impl Checker<'_> {
     }
 
     pub(super) fn reassign(&mut self, entry: ReassignEntry) -> Result<Action, Fault> {
-        let ReassignEntry { plan, throttle, log_dir_throttle, pace } = entry;
+        let ReassignEntry { plan, throttle, log_dir_throttle, pace, direct: is_direct } = entry;
+        is_direct.then(|| self.require_requests()).transpose().map_err(|problem| problem.under("direct"))?;
         if matches!(pace, Some(TextOr::Object(Pace { elections: Some(_), .. }))) {
             let problem = Problem::new("a `reassign` step elects no leader", "give a `pace` to an `elect` step");
             return Err(problem.under("pace/elections").into());
@@ -62,7 +66,32 @@ impl Checker<'_> {
         let pace = Pace::of(pace)?;
         let plan = self.plan(plan).map_err(|fault| fault.under("plan"))?;
         self.replicas_changed = true;
-        Ok(Action::Reassign { plan, execution: Execution { throttle, log_dir_throttle, pace } })
+        Ok(Action::Reassign { plan, execution: Execution { throttle, log_dir_throttle, pace, is_direct } })
+    }
+
+    fn require_requests(&self) -> Result<(), Problem> {
+        let cause = || format!("{} takes no request to move or cancel", self.cluster.release);
+        let refusal = || Problem::new(cause(), "use a plain `reassign` step, which goes through ZooKeeper");
+        self.cluster.rules.incremental_reassignment.then_some(()).ok_or_else(refusal)
+    }
+
+    pub(super) fn cancel_moves(&mut self, given: Partitions) -> Result<Action, Fault> {
+        self.require_requests()?;
+        self.election(given).map(Action::CancelDirectly)
+    }
+
+    pub(super) fn move_log_dirs(&self, entry: MoveLogDirsEntry) -> Result<Action, Problem> {
+        let broker = self.broker(entry.broker).map_err(|problem| problem.under("broker"))?;
+        let mut partitions = BTreeMap::new();
+        for (at, LogDirMove { topic, partition, path }) in entry.partitions.into_iter().enumerate() {
+            let here = |problem: Problem| problem.under(format!("partitions/{at}"));
+            self.cluster.find_partition(&topic, partition).map_err(here)?;
+            let dir = self.cluster.broker(broker).find_log_dir(&path).map_err(|problem| here(problem.under("path")))?;
+            if partitions.insert(TopicPartition { topic, partition }, dir).is_some() {
+                return Err(here(Problem::new("this partition is listed twice", "keep one entry")));
+            }
+        }
+        Ok(Action::MoveLogDirs { broker, partitions: partitions.into_iter().collect() })
     }
 
     pub(super) fn rebalance(&mut self, entry: RebalanceEntry) -> Result<Action, Fault> {
@@ -142,7 +171,8 @@ impl Checker<'_> {
             ..Request::default()
         };
         request.check().map_err(|refusal| Problem::new(refusal.cause(), refusal.remedy()).under("disk_ceiling"))?;
-        let execution = Execution { throttle: entry.throttle, log_dir_throttle: entry.log_dir_throttle, pace };
+        let execution =
+            Execution { throttle: entry.throttle, log_dir_throttle: entry.log_dir_throttle, pace, is_direct: false };
         Ok(Rebalance { planner, request, execution, elect: true, service: None })
     }
 

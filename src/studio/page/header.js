@@ -17,7 +17,7 @@ function switchTheme(bench) {
 
 /** @param {Workbench} bench */
 export function header(bench) {
-  const { viewer } = bench;
+  const { viewer, live } = bench;
   const run = bench.version && viewer.sides[0]?.overview;
   const showVerdict = () => viewer.set({ panes: { ...viewer.panes, side: "Verdict" } });
   const keep = "Keep this run, change something, and see both side by side";
@@ -32,6 +32,7 @@ export function header(bench) {
     h(
       "div.buttons",
       null,
+      live && button("play", "Live", () => live.toggle(), { "aria-pressed": live.isOn, title: "Follow the rehearsal" }),
       iconButton("undo", "Undo", () => bench.travel(-1), { "aria-disabled": bench.at <= 0 }),
       iconButton("redo", "Redo", () => bench.travel(1), { "aria-disabled": bench.at + 1 >= bench.history.length }),
       button("book", "Lessons", () => bench.set({ dialog: () => lessonsDialog(bench) })),

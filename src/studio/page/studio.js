@@ -12,6 +12,7 @@ import { lesson } from "./lesson.js";
 import { openFiles } from "./library.js";
 import { unpack } from "./link.js";
 import { listing } from "./listing.js";
+import { Live } from "./live.js";
 import { picture } from "./picture.js";
 import { stepList } from "./steps.js";
 import { Store } from "./store.js";
@@ -152,6 +153,9 @@ async function start() {
   if (given) await bench.adopt(given);
   else if (bench.version) await bench.showThrough(viewer.clock.time);
   else await bench.load([bench.catalogue.lessons[0]]);
+  if (!bench.version.ground.live || !(given || address === location.pathname)) return;
+  bench.live = new Live(bench, bench.version.ground);
+  bench.live.toggle();
 }
 
 const bench = new Workbench(mount(page));

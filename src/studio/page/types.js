@@ -89,6 +89,7 @@
  *
  * @typedef {object} Opened
  * @property {Draft | null} draft
+ * @property {boolean} live Whether `brokersim serve` is running it.
  * @property {number} start
  * @property {Part[]} parts
  * @property {object | null} plan

@@ -40,6 +40,8 @@ export class Workbench {
   dialog = null;
   /** @type {Store | null} */
   store = null;
+  /** @type {import("./live.js").Live | null} */
+  live = null;
   /** The tasks that have yet to end. */
   tasks = 0;
   /** @type {Promise<unknown>} */

@@ -38,9 +38,11 @@ impl LeaderPolicy {
                 }
                 Action::Rebalance(rebalance) => rebalance.elect = by_hand,
                 Action::RollingRestart(roll) => roll.elect = by_hand.then(|| roll.elect.take().unwrap_or_default()),
-                Action::Configure { topic: None, broker: None, set, delete } => {
-                    set.remove(KEY);
-                    delete.retain(|key| key != KEY);
+                Action::Configure(all) => {
+                    for one in all.iter_mut().filter(|one| one.topic.is_none() && one.broker.is_none()) {
+                        one.set.remove(KEY);
+                        one.delete.retain(|key| key != KEY);
+                    }
                 }
                 _ => {}
             }

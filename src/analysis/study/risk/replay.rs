@@ -40,6 +40,9 @@ fn inline_files(entry: &mut Value, action: &Action, folder: &Path) {
         entry["command"] = command.to_json();
         return;
     }
+    if let Action::CancelDirectly(partitions) = action {
+        entry["cancel_moves"] = json!(partitions);
+    }
     let mut bodies = entry.as_object_mut().into_iter().flat_map(|keys| keys.values_mut());
     let Some(body) = bodies.find(|body| body.is_object()) else { return };
     match action {

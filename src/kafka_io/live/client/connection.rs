@@ -14,6 +14,7 @@ use super::fault::CHECK_PROTOCOL;
 use super::requests::ReadOnly;
 use super::socket::Socket;
 use super::{Address, Client, Fault};
+use crate::kafka_io::features::METADATA_VERSION;
 
 /// The first bytes of a TLS alert or an HTTP answer, read as a length, are beyond this.
 const MAX_RESPONSE_BYTES: u32 = 256 << 20;
@@ -52,7 +53,7 @@ impl Capabilities {
     }
 
     pub fn is_kraft(&self) -> bool {
-        self.finalized.contains_key("metadata.version") || self.versions.contains_key(&(ApiKey::DescribeQuorum as i16))
+        self.finalized.contains_key(METADATA_VERSION) || self.versions.contains_key(&(ApiKey::DescribeQuorum as i16))
     }
 }
 

@@ -1,16 +1,16 @@
-//! How the words that Kafka's tools print differ between releases. `tools` has the flags' dates.
+//! How the words of Kafka's tools and brokers differ between releases. `command::tools` has the flags' dates.
 //!
 //! The words were compared with the tools of 2.3 and 4.3. A change between those is dated from
 //! Kafka's history where that is known, and otherwise to the release in which it was seen.
 
 use crate::cluster::release::{Controller, Release, Version};
 
-pub(super) const SERVER_ERROR: &str = "The server experienced an unexpected error when processing the request.";
+pub(crate) const SERVER_ERROR: &str = "The server experienced an unexpected error when processing the request.";
 
 /// The client's thread dies of this, and the tool then hangs (KAFKA-17993).
-pub(super) const TOO_LONG: &str = "java.lang.RuntimeException: 'value' field is too long to be serialized";
+pub(crate) const TOO_LONG: &str = "java.lang.RuntimeException: 'value' field is too long to be serialized";
 
-pub(super) struct Dialect {
+pub(crate) struct Dialect {
     pub kraft: bool,
     /// `kafka-reassign-partitions` as it was while it wrote to ZooKeeper.
     pub old_reassign: bool,
