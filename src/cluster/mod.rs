@@ -153,7 +153,7 @@ pub(crate) struct Partition {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Oldest {
     /// The percentage of the log that is past its retention, and waits for the rest of its segment.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub expired: f64,
     /// Of the rest.
     pub percent: f64,
@@ -161,8 +161,8 @@ pub(crate) struct Oldest {
     pub expire_in: Time,
 }
 
-fn is_zero(number: &f64) -> bool {
-    *number == 0.0
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Broker {

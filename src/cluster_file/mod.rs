@@ -16,7 +16,7 @@ use crate::cluster::config::Config;
 use crate::cluster::load::Load;
 use crate::cluster::release::{Controller, Release, Version};
 use crate::cluster::unknown::Fact;
-use crate::cluster::{Acks, Assumed, BrokerId, Cluster, Oldest, Presence};
+use crate::cluster::{Acks, Assumed, BrokerId, Cluster, Oldest, Presence, is_default};
 use crate::input::{InputError, ListOr, Problem, Source};
 use crate::random::DEFAULT_SEED;
 use crate::units::{Bytes, Rate, Time};
@@ -175,10 +175,6 @@ pub(crate) struct PartitionEntry {
     /// `size` and `write_rate`, if the figures given here are only the least that they can be.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<Fact>,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 /// Refuses a fact that is not one of `noun`'s.

@@ -201,6 +201,21 @@ impl Action {
         matches!(self, Self::Reassign { .. } | Self::Rebalance(_))
     }
 
+    /// Where a step that is written as JSON may name a file, and what was read from it.
+    #[cfg(feature = "studio")]
+    pub fn inlined(&self) -> Option<(&'static str, serde_json::Value)> {
+        use serde_json::json;
+        Some(match self {
+            Self::Reassign { plan, .. } => ("/reassign/plan", json!(**plan)),
+            Self::Cancel { plan: Some(plan), .. } => ("/cancel/plan", json!(**plan)),
+            Self::Verify { plan: Some(plan), .. } => ("/verify/plan", json!(**plan)),
+            Self::Elect(Elect { partitions: Some(partitions), .. }) => ("/elect/partitions", json!(partitions)),
+            Self::CancelDirectly(partitions) => ("/cancel_moves", json!(partitions)),
+            Self::Command(command) => ("/command", command.to_json()),
+            _ => return None,
+        })
+    }
+
     /// A few words that tell this step from the others.
     pub fn label(&self, cluster: &Cluster) -> String {
         let named = |brokers: &[BrokerIndex]| cluster.name_brokers(brokers);

@@ -14,7 +14,7 @@ use crate::input::{InputError, Source};
 use crate::kafka_io::capture::pattern;
 use crate::kafka_io::import::{Options, import};
 use crate::kafka_io::plan::read_plan;
-use crate::scenario::{Action, Elect, Scenario, find_given};
+use crate::scenario::{Action, Scenario, find_given};
 use crate::shell::lessons::{Lesson, Part};
 use crate::units::Time;
 
@@ -149,7 +149,7 @@ impl Opened {
     pub(crate) fn cluster(source: &Source) -> Result<(Self, Cluster), InputError> {
         let cluster = Cluster::from_source(source)?;
         let name = json!(file_name(&source.name)).to_string();
-        let base = base([("name", name.as_str()), ("cluster", source.text.trim())]);
+        let base = base([("version", "1"), ("name", name.as_str()), ("cluster", source.text.trim())]);
         Ok((Self { draft: Some(Draft { base, ..Draft::default() }), ..Self::default() }, cluster))
     }
 
@@ -206,29 +206,19 @@ fn write_in(
     files: &mut BTreeMap<String, String>,
     read: Read,
 ) -> Result<(), InputError> {
-    let (pointer, contents) = match action {
-        Action::Reassign { plan, .. } => ("/reassign/plan", json!(**plan)),
-        Action::Cancel { plan: Some(plan), .. } => ("/cancel/plan", json!(**plan)),
-        Action::Verify { plan: Some(plan), .. } => ("/verify/plan", json!(**plan)),
-        Action::Elect(Elect { partitions: Some(partitions), .. }) => ("/elect/partitions", json!(partitions)),
-        Action::CancelDirectly(partitions) => ("/cancel_moves", json!(partitions)),
-        Action::Command(command) => {
-            step["command"] = command.to_json();
-            let paths = step["command"].get("files").and_then(Value::as_object).into_iter().flatten();
-            return paths.into_iter().try_for_each(|(path, _)| read(path).map(drop));
+    let Some((pointer, contents)) = action.inlined() else {
+        let policies = step.as_object().into_iter().flatten().filter_map(|(_, entry)| entry.get("policy")?.as_str());
+        for path in policies.filter(|name| !crate::balance::NAMES.contains(name)) {
+            files.extend(read(path)?.map(|text| (path.to_owned(), text)));
         }
-        _ => {
-            let policies =
-                step.as_object().into_iter().flatten().filter_map(|(_, entry)| entry.get("policy")?.as_str());
-            for path in policies.filter(|name| !crate::balance::NAMES.contains(name)) {
-                files.extend(read(path)?.map(|text| (path.to_owned(), text)));
-            }
-            return Ok(());
-        }
+        return Ok(());
     };
-    if let Some(place) = step.pointer_mut(pointer)
-        && let Some(path) = place.as_str()
-    {
+    let Some(place) = step.pointer_mut(pointer) else { return Ok(()) };
+    if let Action::Command(_) = action {
+        let mut paths = contents.get("files").and_then(Value::as_object).into_iter().flatten();
+        paths.try_for_each(|(path, _)| read(path).map(drop))?;
+        *place = contents;
+    } else if let Some(path) = place.as_str() {
         read(path)?;
         *place = contents;
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Loss;
 use crate::input::{InputError, Source};
-use crate::scenario::{Action, Elect, Planner, Scenario};
+use crate::scenario::{Action, Planner, Scenario};
 
 impl Loss {
     /// The step that brings this loss about.
@@ -36,25 +36,13 @@ impl Loss {
 }
 
 fn inline_files(entry: &mut Value, action: &Action, folder: &Path) {
-    if let Action::Command(command) = action {
-        entry["command"] = command.to_json();
-        return;
-    }
-    if let Action::CancelDirectly(partitions) = action {
-        entry["cancel_moves"] = json!(partitions);
-    }
-    let mut bodies = entry.as_object_mut().into_iter().flat_map(|keys| keys.values_mut());
-    let Some(body) = bodies.find(|body| body.is_object()) else { return };
-    match action {
-        Action::Reassign { plan, .. }
-        | Action::Verify { plan: Some(plan), .. }
-        | Action::Cancel { plan: Some(plan), .. } => body["plan"] = json!(**plan),
-        Action::Elect(Elect { partitions: Some(partitions), .. }) => body["partitions"] = json!(partitions),
+    if let Some((pointer, contents)) = action.inlined() {
+        entry.pointer_mut(pointer).into_iter().for_each(|place| *place = contents.clone());
+    } else if matches!(action, Action::Rebalance(rebalance) if matches!(rebalance.planner, Planner::File(_))) {
         // A `policy` can only be a name or a path.
-        Action::Rebalance(rebalance) if matches!(rebalance.planner, Planner::File(_)) => {
-            let path = folder.join(body["policy"].as_str().unwrap_or_default());
-            body["policy"] = json!(std::path::absolute(&path).unwrap_or(path).to_string_lossy());
+        for policy in entry.as_object_mut().into_iter().flatten().filter_map(|(_, body)| body.get_mut("policy")) {
+            let path = folder.join(policy.as_str().unwrap_or_default());
+            *policy = json!(std::path::absolute(&path).unwrap_or(path).to_string_lossy());
         }
-        _ => {}
     }
 }
