@@ -9,7 +9,8 @@ use super::books::Books;
 use super::queue::{Event, Queue, Ticket};
 use super::replicas::{Feed, Replicas};
 use super::world::World;
-use crate::cluster::{BrokerIndex, DirIndex, PartitionIndex};
+use crate::cluster::space::DISK_CEILING;
+use crate::cluster::{BrokerIndex, DirIndex, LogDir, PartitionIndex};
 use crate::units::Time;
 
 /// Up to this many partitions, a disk is also measured at every bend and peak of its curve.
@@ -22,6 +23,8 @@ const SAMPLE: usize = 100;
 pub(super) struct Gauges {
     gauges: Vec<Gauge>,
     exact: bool,
+    /// Whether nobody will read the curves, or a peak that stays under the ceiling.
+    skips_low_peaks: bool,
     /// In a large cluster, the mean bytes on a broker when all were last measured.
     typical: f64,
 }
@@ -49,6 +52,8 @@ struct Gauge {
     copying: bool,
     /// Whether a directory was full, but was not being written to. The budget does not cover that one.
     has_idle_full_dir: bool,
+    /// Whether the budget runs up to the ceiling, with no look at the peaks on the way.
+    is_unwatched: bool,
     check: Option<Ticket>,
     /// Retention's first check that may take much at once, and a look just before one that it may be fuller than ever.
     next_drop: Time,
@@ -57,6 +62,23 @@ struct Gauge {
 
 /// The bytes in a directory, and whether anything is being written to it.
 type DirUse = (f64, bool);
+
+/// What a measurement finds on one disk.
+struct Contents {
+    dirs: Vec<DirUse>,
+    /// One log in every `stride` is asked for its next deletion; with 0, none.
+    stride: usize,
+    to_skip: usize,
+    deletions: Vec<Deletion>,
+}
+
+/// The check at which a log next loses a segment.
+#[derive(Clone, Copy)]
+struct Deletion {
+    time: Time,
+    bytes: f64,
+    write_rate: f64,
+}
 
 impl Gauge {
     fn add(&mut self, bytes: f64) {
@@ -91,7 +113,7 @@ impl Gauge {
     }
 
     fn plan_check(&mut self, broker: BrokerIndex, queue: &mut Queue) {
-        if self.inflow <= 0.0 {
+        if self.inflow <= 0.0 || self.budget == f64::INFINITY {
             return;
         }
         // A disk that retention holds just short of full would otherwise be measured without end.
@@ -106,59 +128,89 @@ impl Gauge {
     }
 }
 
-impl Logs<'_> {
-    fn orphaned(broker: BrokerIndex, books: &Books) -> Vec<DirUse> {
-        books.disks.orphaned(broker).iter().map(|&bytes| (bytes, false)).collect()
+impl Contents {
+    fn add(&mut self, dir: DirIndex, (bytes, written): DirUse, deletion: impl FnOnce() -> Deletion) {
+        let dir = &mut self.dirs[usize::from(dir)];
+        *dir = (dir.0 + bytes, dir.1 || written);
+        if self.stride > 0 {
+            self.deletions.extend((self.to_skip == 0).then(deletion));
+            self.to_skip = self.to_skip.checked_sub(1).unwrap_or(self.stride - 1);
+        }
+    }
+
+    fn used(&self) -> f64 {
+        self.dirs.iter().map(|&(used, _)| used).sum()
     }
 
     /// The first check from which deletions outrun the writes by a hundredth of the bytes on a broker. That takes
-    /// logs that roll together, as those of one size and write rate do.
-    fn next_drop(self, broker: BrokerIndex, used: f64) -> Time {
-        let (Self(world, replicas), now) = (self, self.0.now());
-        let stride = Some(replicas.on(broker).len() / SAMPLE).filter(|&stride| stride > 3).unwrap_or(1);
-        let (mut deletions, mut written) = (Vec::new(), 0.0);
-        for of in replicas.on(broker).iter().step_by(stride).map(|&index| world.subject(index)) {
-            let run = &replicas[of.index];
-            deletions.push((world.clock.check_due(run.deletion_of(run.range(of).0, of)), run.swing(of)));
-            written += run.account().weight * now.factor;
+    /// logs that roll together, as those of one size and write rate do. If none was asked, it may be any check.
+    fn next_drop(&mut self, now: Time) -> Time {
+        if self.stride == 0 {
+            return Time::ZERO;
         }
-        deletions.sort_by_key(|&(time, _)| time);
-        let (mut first, mut last, mut excess, mut squares) = (Time::NEVER, now.time, 0.0, 0.0);
-        for (time, bytes) in deletions {
+        let (used, written) = (self.used(), self.deletions.iter().map(|log| log.write_rate).sum::<f64>());
+        self.deletions.sort_unstable_by_key(|log| log.time);
+        let (mut first, mut last, mut excess, mut squares) = (Time::NEVER, now, 0.0, 0.0);
+        for &Deletion { time, bytes, .. } in &self.deletions {
             excess -= written * (time - last).seconds();
             if excess <= 0.0 {
                 (first, excess, squares) = (time, 0.0, 0.0);
             }
             (last, excess, squares) = (time, excess + bytes, squares + bytes * bytes);
             // A sample has runs by chance.
-            let chance = if stride > 1 { 3.0 * squares.sqrt() } else { 0.0 };
-            if (excess - chance) * stride as f64 > used / 100.0 {
+            let chance = if self.stride > 1 { 3.0 * squares.sqrt() } else { 0.0 };
+            if (excess - chance) * self.stride as f64 > used / 100.0 {
                 return first;
             }
         }
         Time::NEVER
     }
+}
 
-    /// Tells `count` of each replica of a partition: its broker, its directory, and its part of that one's use.
-    fn visit(self, index: PartitionIndex, books: &Books, mut count: impl FnMut(BrokerIndex, usize, DirUse)) {
-        let run = &self.1[index];
-        for (replica, bytes) in run.holdings(self.0.subject(index), &books.traffic) {
+impl Logs<'_> {
+    /// Adds each replica of a partition to the contents of its disk, which `position` finds among `disks`.
+    fn visit(
+        self,
+        index: PartitionIndex,
+        books: &Books,
+        disks: &mut [Contents],
+        position: impl Fn(BrokerIndex) -> Option<usize>,
+    ) {
+        let (run, of, now, mut known) = (&self.1[index], self.0.subject(index), self.0.now(), None);
+        let (range, write_rate) = (run.range(of), run.account().weight * now.factor);
+        let deletion = || Deletion {
+            time: self.0.clock.check_due(run.deletion_of(range.0, of)),
+            bytes: run.swing(of),
+            write_rate,
+        };
+        for replica in run.replicas() {
+            let Some(at) = position(replica.broker) else { continue };
             let written = match replica.feed {
                 Feed::Idle { .. } => false,
                 feed => matches!(feed, Feed::Behind { .. }) || run.account().weight > 0.0,
             };
-            count(replica.broker, usize::from(replica.dir), (bytes, written));
+            let bytes = replica.bytes(range, &books.traffic, now);
+            disks[at].add(replica.dir, (bytes, written), || *known.get_or_insert_with(deletion));
         }
     }
 }
 
-fn add(dir: &mut DirUse, (bytes, written): DirUse) {
-    *dir = (dir.0 + bytes, dir.1 || written);
-}
-
 impl Gauges {
     pub fn new(brokers: usize, exact: bool) -> Self {
-        Self { gauges: vec![Gauge::default(); brokers], exact, typical: 0.0 }
+        Self { gauges: vec![Gauge::default(); brokers], exact, skips_low_peaks: false, typical: 0.0 }
+    }
+
+    /// From now on, a large cluster's disks are measured only before a directory could pass the ceiling, and beyond it.
+    pub fn skip_low_peaks(&mut self) {
+        self.skips_low_peaks = true;
+    }
+
+    /// What a measurement starts from: the deleted logs that are not yet erased.
+    fn orphaned(&self, broker: BrokerIndex, Logs(world, replicas): Logs, books: &Books) -> Contents {
+        let asks = !self.measures_often(world) && !self.gauges[usize::from(broker)].is_unwatched;
+        let stride = Some(replicas.on(broker).len() / SAMPLE).filter(|&stride| stride > 3).unwrap_or(1);
+        let dirs = books.disks.orphaned(broker).iter().map(|&bytes| (bytes, false)).collect();
+        Contents { dirs, stride: if asks { stride } else { 0 }, to_skip: 0, deletions: Vec::new() }
     }
 
     fn measures_often(&self, world: &World) -> bool {
@@ -171,48 +223,47 @@ impl Gauges {
 
     /// Measures a disk and renews its budget. Gives a directory that is full and being written to.
     pub fn measure(&mut self, broker: BrokerIndex, logs: Logs, books: &mut Books) -> Option<DirIndex> {
-        let (mut dirs, all) = (Logs::orphaned(broker, books), Vec::from_iter(logs.1.on(broker).iter().copied()));
+        let (mut disk, all) = ([self.orphaned(broker, logs, books)], Vec::from_iter(logs.1.on(broker).iter().copied()));
         for (at, &index) in all.iter().enumerate() {
             logs.1.prefetch_around(|ahead| all.get(at + ahead).copied(), logs.0, books);
-            logs.visit(index, books, |on, dir, part| {
-                if on == broker {
-                    add(&mut dirs[dir], part)
-                }
-            });
+            logs.visit(index, books, &mut disk, |on| (on == broker).then_some(0));
         }
         books.record.work += all.len() as u64 / 3;
-        self.take_measurement(broker, &dirs, logs, books)
+        self.take_measurement(broker, &mut disk[0], logs.0, books)
     }
 
     /// The same for every disk, in one pass through memory.
     pub fn measure_all(&mut self, logs: Logs, books: &mut Books) -> Vec<Option<DirIndex>> {
         let cluster = &logs.0.cluster;
-        let mut disks: Vec<Vec<DirUse>> =
-            cluster.broker_indexes().map(|broker| Logs::orphaned(broker, books)).collect();
+        let mut disks = Vec::from_iter(cluster.broker_indexes().map(|broker| self.orphaned(broker, logs, books)));
         for index in cluster.partition_indexes() {
-            logs.visit(index, books, |on, dir, part| add(&mut disks[usize::from(on)][dir], part));
+            logs.visit(index, books, &mut disks, |on| Some(usize::from(on)));
         }
         books.record.work += cluster.partitions.len() as u64 / 4;
         if !self.measures_often(logs.0) {
-            self.typical = disks.iter().flatten().map(|&(used, _)| used).sum::<f64>() / disks.len() as f64;
+            self.typical = disks.iter().map(Contents::used).sum::<f64>() / disks.len() as f64;
         }
-        (0..).zip(&disks).map(|(broker, dirs)| self.take_measurement(broker, dirs, logs, books)).collect()
+        (0..).zip(&mut disks).map(|(broker, disk)| self.take_measurement(broker, disk, logs.0, books)).collect()
     }
 
     fn take_measurement(
         &mut self,
         broker: BrokerIndex,
-        dirs: &[DirUse],
-        logs @ Logs(world, _): Logs,
+        disk: &mut Contents,
+        world: &World,
         books: &mut Books,
     ) -> Option<DirIndex> {
-        let used = dirs.iter().map(|&(used, _)| used).sum();
-        let next_drop = if self.measures_often(world) { Time::ZERO } else { logs.next_drop(broker, used) };
-        books.record.brokers[usize::from(broker)].note_disk(world.time(), dirs.iter().map(|&(used, _)| used));
+        let (dirs, skips) =
+            (&world.cluster.broker(broker).log_dirs, self.skips_low_peaks && !self.measures_often(world));
+        books.record.brokers[usize::from(broker)].note_disk(world.time(), disk.dirs.iter().map(|&(used, _)| used));
         let (gauge, mut full) = (&mut self.gauges[usize::from(broker)], None);
-        gauge.reset(world.time(), used, self.typical);
-        gauge.next_drop = next_drop;
-        for ((at, dir), &(used, written)) in (0..).zip(&world.cluster.broker(broker).log_dirs).zip(dirs) {
+        gauge.reset(world.time(), disk.used(), self.typical);
+        let room = |(dir, &(used, _)): (&LogDir, &DirUse)| Some(DISK_CEILING * dir.capacity?.as_f64() - used);
+        let room = dirs.iter().zip(&disk.dirs).filter_map(room).fold(f64::INFINITY, f64::min);
+        gauge.is_unwatched = skips && room > gauge.budget;
+        (gauge.budget, gauge.next_drop) =
+            if gauge.is_unwatched { (room, Time::NEVER) } else { (gauge.budget, disk.next_drop(world.time())) };
+        for ((at, dir), &(used, written)) in (0..).zip(dirs).zip(&disk.dirs) {
             let Some(capacity) = dir.capacity.filter(|_| world.hosts[broker].is_online(at)) else { continue };
             let free = capacity.as_f64() - used;
             gauge.least_free = Some(gauge.least_free.map_or(free, |least| least.min(free)));
@@ -305,7 +356,8 @@ impl Gauges {
         let may_peak = gauge.bound > books.record.brokers[at].peak_disk.1 * 1.001 || gauge.has_changed_visibly();
         let may_have_dropped =
             gauge.next_drop <= now && gauge.estimate() > 1.005 * books.record.brokers[at].peak_disk.1;
-        if often && may_peak || may_have_dropped || gauge.churn > gauge.bound.max(typical) / 5.0 {
+        let is_stale = gauge.churn > gauge.bound.max(typical) / 5.0 && gauge.budget < f64::INFINITY;
+        if often && may_peak || may_have_dropped || is_stale {
             self.measure(broker, logs, books);
         } else if !often {
             books.record.brokers[at].note_estimated_peak(now, gauge.estimate());
@@ -321,7 +373,10 @@ impl Gauges {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::analysis::Run;
     use crate::engine::audit::tests::catches;
+    use crate::finding::{Code, Severity};
+    use crate::{Scenario, Simulation};
 
     #[test]
     fn the_next_look_comes_when_the_budget_is_written() {
@@ -332,6 +387,30 @@ mod tests {
         // Half of what was written has expired meanwhile.
         gauge.reset(Time::SECOND.times(10), 1.005e9, 0.0);
         assert_eq!(gauge.advance(Time::SECOND.times(20)).estimate(), 1.01e9);
+    }
+
+    #[test]
+    fn skipping_low_peaks_finds_the_same_harm() {
+        let harm = |disk: &str, is_uncharted: bool| {
+            let text = format!(
+                r#"{{"cluster": {{"brokers": {{"count": 6}}, "broker_defaults": {{"disk": "{disk}"}},
+                    "config": {{"retention.ms": 10000000, "segment.bytes": 100000000}},
+                    "topics": [{{"name": "t", "partition_count": 1200, "replication_factor": 2,
+                                "size": "1200 GB", "write_rate": "120 MB/s"}}]}},
+                    "steps": [{{"decommission": {{"brokers": [6], "policy": "kafka-generate"}}}}], "until": "1d"}}"#
+            );
+            let scenario = Scenario::from_json(&text).unwrap();
+            let start = || Simulation::new(&scenario);
+            let run = Run::from(|| if is_uncharted { start().uncharted() } else { start() }, None);
+            let is_of_space = |code: &Code| matches!(code, Code::DiskFull | Code::DiskNearlyFull);
+            let grave = run.findings().into_iter().filter(|finding| finding.severity != Severity::Info);
+            (grave.map(|finding| finding.code).find(is_of_space), run.simulation.record().work)
+        };
+        for (disk, found) in [("2 TB", None), ("860 GB", Some(Code::DiskNearlyFull)), ("700 GB", Some(Code::DiskFull))]
+        {
+            assert_eq!([harm(disk, false).0, harm(disk, true).0], [found; 2], "{disk}");
+        }
+        assert!(harm("2 TB", true).1 < harm("2 TB", false).1);
     }
 
     #[test]

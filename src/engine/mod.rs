@@ -214,6 +214,10 @@ impl Engine {
         self.changes.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
+    pub fn skip_low_disk_peaks(&mut self) {
+        self.gauges.skip_low_peaks();
+    }
+
     /// Brings every total up to now.
     pub fn close_books(&mut self) {
         Sharing::note_lags(&self.world, &self.replicas, &mut self.books);

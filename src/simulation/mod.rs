@@ -178,6 +178,12 @@ impl Simulation {
         audited
     }
 
+    /// For a run that is only judged. It is quicker, and finds the same harm, but has no disk curves to draw.
+    pub(crate) fn uncharted(mut self) -> Self {
+        self.engine.skip_low_disk_peaks();
+        self
+    }
+
     /// Appends a step, and gives its position.
     pub(crate) fn add_step(&mut self, step: Step) -> usize {
         self.operator.add(&step, self.now());

@@ -12,6 +12,7 @@ use crate::cluster::load::Load;
 use crate::cluster::{BrokerId, BrokerIndex, Cluster};
 use crate::finding::{Code, Finding, Severity};
 use crate::scenario::{Action, Gate, Outcome, RollingRestart, Scenario, Start, Step};
+use crate::simulation::Simulation;
 use crate::units::{Bytes, Time, TimeOfDay};
 
 /// An operation that takes longer counts as one that does not end.
@@ -174,7 +175,7 @@ pub(super) fn simulate(mut cluster: Cluster, actions: Vec<Action>, question: &Qu
         until: Some(LONGEST),
         ..Scenario::of(cluster)
     };
-    let run = Run::of(&scenario, None);
+    let run = Run::from(|| Simulation::new(&scenario).uncharted(), None);
     let result = run.result();
     let matters = |finding: &&Finding| finding.severity != Severity::Info;
     let ignored = result.findings.iter().filter(|finding| finding.code == Code::SettingIgnored);

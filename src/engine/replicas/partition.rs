@@ -113,10 +113,8 @@ impl PartitionRun {
 
     /// Each replica, with the bytes that it holds now.
     pub fn holdings<'a>(&'a self, of: Subject<'a>, traffic: &'a Traffic) -> impl Iterator<Item = (&'a Replica, f64)> {
-        let (start, end) = self.range(of);
-        self.replicas
-            .iter()
-            .map(move |replica| (replica, (replica.position(end, traffic, of.world.now()) - start).max(0.0)))
+        let range = self.range(of);
+        self.replicas.iter().map(move |replica| (replica, replica.bytes(range, traffic, of.world.now())))
     }
 
     pub(super) fn prefetch(&self) {

@@ -53,6 +53,11 @@ impl Replica {
         }
     }
 
+    /// What it holds now, given where the leader's log starts and ends.
+    pub fn bytes(&self, (start, end): (f64, f64), traffic: &Traffic, now: Reading) -> f64 {
+        (self.position(end, traffic, now) - start).max(0.0)
+    }
+
     /// Whether what it lacks counts among the bytes left to move.
     pub fn is_to_move(&self, traffic: &Traffic) -> bool {
         match self.feed {

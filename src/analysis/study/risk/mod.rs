@@ -96,7 +96,7 @@ impl Risk {
         let unharmed = Run::of(scenario, None);
         let moments = moments::choose(&unharmed, count);
         progress.expect(moments.len() * targets.len());
-        let mut before = Simulation::new(scenario);
+        let mut before = Simulation::new(scenario).uncharted();
         let without_loss = Damage::of(&mut before.clone());
         // By moment, then by target.
         let tried: Vec<Vec<Option<Loss>>> = (moments.iter())

@@ -97,7 +97,7 @@ pub(super) struct Bench<'a> {
 impl<'a> Bench<'a> {
     pub fn new(scenario: &Scenario, demands: Demands, progress: &'a dyn Progress) -> Self {
         let mut scenario = Scenario { until: None, ..scenario.clone() };
-        let mut common = Simulation::new(&scenario);
+        let mut common = Simulation::new(&scenario).uncharted();
         if let Some(step) =
             common.advance_to_step(|action| action.moves_replicas() || matches!(action, Action::Throttle(_)))
         {
