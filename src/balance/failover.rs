@@ -5,6 +5,10 @@
 //! Algorithm: the survivor that some loss burdens most gives that broker's partitions other heirs.
 //! If that does not help it hands over leaders, singly or in exchange, and so stands by with room to spare.
 
+use std::cmp::Reverse;
+
+use smallvec::SmallVec;
+
 use super::layout::{Layout, Role};
 use super::leadership::Leadership;
 use super::losses::{Effect, Heads, Losses, SHARPNESS, TOLERATED, Traffic};
@@ -23,11 +27,22 @@ const MARGIN: f64 = 0.01;
 const SAMPLES: usize = 32;
 const EXCHANGES: usize = 6;
 
+/// They are chosen from this many of a broker's.
+const MOST_SCANNED: usize = 4096;
+
 /// The least that a new heir and a new leader must gain, in mean partitions taken off the worst cell.
 const LEAST_GAINS: [f64; 2] = [0.05, 0.5];
 
+/// Network out above this skew comes from a few hot partitions. It takes many small steps to make room for one.
+const HOT: f64 = 1.2;
+const LEAST_GAINS_WHEN_HOT: [f64; 2] = [0.05, 0.1];
+const EXCHANGES_WHEN_HOT: usize = 24;
+
 /// A partition, and the leader and heir that it is to have.
 type Reorder = (PartitionIndex, Heads);
+
+/// A reordering, and the most that it can gain.
+type Hope = (Reorder, f64);
 
 /// The replica lists, as a failure meets them.
 pub(super) struct Succession {
@@ -49,6 +64,8 @@ struct Search<'a, 'b> {
     leadership: &'b mut Leadership<'a>,
     losses: Losses,
     random: Random,
+    /// Whether the cell in hand is over [`HOT`].
+    is_thorough: bool,
 }
 
 impl Succession {
@@ -94,7 +111,7 @@ impl Succession {
         let losses =
             Losses::new(&self.networks, partitions.map(|(line, &heads)| (&line.replicas[..], heads, line.traffic)));
         let before = losses.excess();
-        let mut search = Search { succession: self, heads, leadership, losses, random };
+        let mut search = Search { succession: self, heads, leadership, losses, random, is_thorough: false };
         if before > 0.0 {
             search.run(may_elect);
         }
@@ -126,7 +143,9 @@ impl Search<'_, '_> {
             let Some(((skew, loss), survivor, figure)) = pressing.max_by(|a, b| a.0.0.total_cmp(&b.0.0)) else {
                 return;
             };
-            let least = LEAST_GAINS.map(|gain| (gain * unit).min(0.25) * self.losses.stake(figure, skew));
+            self.is_thorough = figure == 1 && skew > HOT;
+            let gains = if self.is_thorough { LEAST_GAINS_WHEN_HOT } else { LEAST_GAINS };
+            let least = gains.map(|gain| (gain * unit).min(0.25) * self.losses.stake(figure, skew));
             let mut best = Best(least[0], None);
             let bequeathed = self.sample(loss, |heads| heads == [loss, survivor]);
             self.weigh_heirs(&bequeathed, &mut best);
@@ -153,9 +172,16 @@ impl Search<'_, '_> {
     fn sample(&mut self, broker: BrokerIndex, wanted: impl Fn(Heads) -> bool) -> Vec<PartitionIndex> {
         // Neighbours are of one topic, and alike.
         const STRIDE: usize = 4;
-        let mut found =
-            Vec::from_iter(self.held(broker).filter(|one| wanted(one.1)).map(|one| one.0).take(STRIDE * SAMPLES));
-        self.random.shuffle(&mut found);
+        let most = if self.is_thorough { MOST_SCANNED } else { STRIDE * SAMPLES };
+        let mut found = Vec::from_iter(self.held(broker).filter(|one| wanted(one.1)).map(|one| one.0).take(most));
+        let busiest = if self.is_thorough && found.len() > SAMPLES { SAMPLES / 2 } else { 0 };
+        if busiest > 0 {
+            found.sort_by_cached_key(|&partition| {
+                let Traffic { rate, readers } = self.succession.lines[partition as usize].traffic;
+                Reverse((rate * readers).to_bits())
+            });
+        }
+        self.random.shuffle(&mut found[busiest..]);
         found.truncate(SAMPLES);
         found
     }
@@ -164,39 +190,42 @@ impl Search<'_, '_> {
         for &partition in partitions {
             let [leader, heir] = self.heads[partition as usize];
             for other in self.succession.others(partition, leader).filter(|&other| other != heir) {
-                self.weigh((partition, [leader, other]), None, best);
+                self.weigh(self.hope((partition, [leader, other])), None, best);
             }
         }
     }
 
     /// `from` leads the `partitions`.
     fn weigh_handovers(&mut self, from: BrokerIndex, partitions: &[PartitionIndex], best: &mut Best) {
-        let mut followed = vec![Vec::new(); self.succession.held.len()];
-        for (partition, [leader, _]) in self.held(from).filter(|one| one.1[0] != from).take(4096) {
-            followed[usize::from(leader)].push(partition);
+        let (succession, mut followed) = (self.succession, vec![Vec::new(); self.succession.held.len()]);
+        for (partition, [leader, _]) in self.held(from).filter(|one| one.1[0] != from).take(MOST_SCANNED) {
+            let list = &mut followed[usize::from(leader)];
+            list.extend((list.len() < 4 * SAMPLES).then_some((partition, None)));
         }
-        let (succession, leadership) = (self.succession, &*self.leadership);
+        let (leadership, exchanges) =
+            (&*self.leadership, if self.is_thorough { EXCHANGES_WHEN_HOT } else { EXCHANGES });
         let topic = |partition| leadership.layout.slot(partition).topic;
         let has_room = |partition, broker| leadership.topic_room(topic(partition), broker) > 0;
-        let orders =
-            |partition, leader| succession.others(partition, leader).map(move |heir| (partition, [leader, heir]));
         for &partition in partitions {
             for to in succession.others(partition, from) {
                 let allows =
                     |given| leadership.meter.allows(from, negated(given)) && leadership.meter.allows(to, given);
                 let (load, fits) = (leadership.load(partition), has_room(partition, to));
+                let orders: SmallVec<[Hope; 4]> =
+                    succession.others(partition, to).map(|heir| self.hope((partition, [to, heir]))).collect();
                 if fits && allows(load) {
-                    orders(partition, to).for_each(|reorder| self.weigh(reorder, None, best));
+                    orders.iter().for_each(|&order| self.weigh(order, None, best));
                     continue;
                 }
-                let suits = |&&back: &&PartitionIndex| {
+                let suits = |&&mut (back, _): &&mut (PartitionIndex, Option<Hope>)| {
                     let returned = leadership.load(back);
                     allows(std::array::from_fn(|at| load[at] - returned[at]))
                         && (topic(back) == topic(partition) || fits && has_room(back, from))
                 };
-                for &back in followed[usize::from(to)].iter().take(4 * SAMPLES).filter(suits).take(EXCHANGES) {
+                for (back, known) in followed[usize::from(to)].iter_mut().filter(suits).take(exchanges) {
                     // One that is handed back has its old leader for heir, which a later step may change.
-                    orders(partition, to).for_each(|reorder| self.weigh(reorder, Some((back, [from, to])), best));
+                    let back = *known.get_or_insert_with(|| self.hope((*back, [from, to])));
+                    orders.iter().for_each(|&order| self.weigh(order, Some(back), best));
                 }
             }
         }
@@ -211,7 +240,17 @@ impl Search<'_, '_> {
         effect
     }
 
-    fn weigh(&self, first: Reorder, second: Option<Reorder>, best: &mut Best) {
+    fn hope(&self, reorder @ (partition, heads): Reorder) -> Hope {
+        let Line { replicas, traffic } = &self.succession.lines[partition as usize];
+        let burden = |heads| self.losses.burden(replicas, heads, *traffic);
+        (reorder, burden(self.heads[partition as usize]) - burden(heads))
+    }
+
+    fn weigh(&self, (first, most): Hope, second: Option<Hope>, best: &mut Best) {
+        if most + second.map_or(0.0, |(_, most)| most) <= best.0 {
+            return;
+        }
+        let second = second.map(|(reorder, _)| reorder);
         let gain = self.losses.gain(&self.effect([first].into_iter().chain(second)));
         if gain > best.0 {
             *best = Best(gain, Some((first, second)));

@@ -334,7 +334,7 @@ impl<'a> Layout<'a> {
 
 impl Cluster {
     /// The entry of a plan that gives the partition these replicas.
-    pub(super) fn entry_for(&self, partition: PartitionIndex, replicas: &[BrokerIndex]) -> Reassignment {
+    pub(crate) fn entry_for(&self, partition: PartitionIndex, replicas: &[BrokerIndex]) -> Reassignment {
         Reassignment::new(&self.topic_of(partition).name, self.partition(partition).number, self.ids(replicas))
     }
 }

@@ -167,6 +167,25 @@ impl Losses {
         (PRIORITY[figure] * Term::new(skew - 1.0).weight / self.sums[figure]).min(PRIORITY[figure])
     }
 
+    /// What a partition adds to the sums, at their present slope. They are convex, so no reordering
+    /// gains more than the fall in this, which takes no `exp` to work out.
+    pub fn burden(&self, replicas: &[BrokerIndex], heads: Heads, traffic: Traffic) -> f64 {
+        let mut slopes = [0.0; 2];
+        each_load(replicas, heads, traffic, |survivor, loss, load| {
+            let survivor = usize::from(survivor);
+            for (figure, column) in self.columns[survivor].iter().enumerate() {
+                let (weight, dilution) = match loss.map(usize::from) {
+                    Some(loss) => {
+                        (self.cells[survivor * self.columns.len() + loss][figure].weight, self.dilution[loss])
+                    }
+                    None => (column.weight, self.mean_dilution),
+                };
+                slopes[figure] += column.own.weight * weight * load[figure] * column.scale * dilution[figure];
+            }
+        });
+        (0..2).map(|figure| SHARPNESS * PRIORITY[figure] * slopes[figure] / self.sums[figure]).sum()
+    }
+
     /// By what parts of themselves the sums would fall.
     pub fn gain(&self, effect: &Effect) -> f64 {
         let mut gain = 0.0;
@@ -237,5 +256,35 @@ impl Losses {
             self.columns.iter().map(|column| column[figure].own.weight * column[figure].weight).sum::<f64>()
         };
         self.sums = [0, 1].map(|figure| sum(figure) + Term::new(TOLERATED - 1.0).weight);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::{Purpose, Random};
+
+    #[test]
+    fn no_reordering_gains_more_than_its_burden_falls() {
+        let mut random = Random::new(1, Purpose::Placement, 0);
+        let mut line = |_| {
+            let mut brokers = Vec::from_iter(0..8);
+            random.shuffle(&mut brokers);
+            (brokers[..3].to_vec(), Traffic { rate: random.below(10).pow(3) as f64, readers: 4.0 })
+        };
+        let lines = Vec::from_iter((0..400).map(&mut line));
+        let losses =
+            Losses::new(&[1.0; 8], lines.iter().map(|(list, traffic)| (&list[..], [list[0], list[1]], *traffic)));
+        let mut closest: f64 = 0.0;
+        for (list, traffic) in &lines {
+            for to in [[0, 2], [1, 0], [2, 1]].map(|heads| heads.map(|at| list[at])) {
+                let (from, mut effect) = ([list[0], list[1]], Effect::default());
+                effect.reorder(list, *traffic, from, to);
+                let most = losses.burden(list, from, *traffic) - losses.burden(list, to, *traffic);
+                assert!(losses.gain(&effect) <= most + 1e-9, "{list:?} to {to:?}");
+                closest = closest.max(if most > 1e-3 { losses.gain(&effect) / most } else { 0.0 });
+            }
+        }
+        assert!(closest > 0.3, "a bound that is always far off would rule nothing out");
     }
 }

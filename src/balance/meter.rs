@@ -89,7 +89,9 @@ impl Gauge {
 const NOISE: f64 = 1e-6;
 
 pub(super) fn round_up(share: f64) -> f64 {
-    (share - NOISE).ceil()
+    // `ceil` is a call on x86-64, and this is asked for each offer.
+    let whole = (share - NOISE) as i64 as f64;
+    whole + f64::from(whole < share - NOISE)
 }
 
 fn round_down(share: f64) -> f64 {

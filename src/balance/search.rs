@@ -101,7 +101,7 @@ pub(super) fn even_out(market: &mut impl Market, members: &[BrokerIndex], items:
             trader.combs += u32::from(breadth == Breadth::Comb);
             offers.clear();
             market.offers(members[worst], breadth, random, &mut offers);
-            best_trade(market, members[worst], trader.most_waste(breadth), &mut offers)
+            best_trade(market, members[worst], trader.most_waste(breadth), &offers)
         });
         let Some((first, second)) = found else {
             (trader.pending, trader.failures) = (0.0, trader.failures + 1);
@@ -123,10 +123,10 @@ fn best_trade(
     market: &impl Market,
     broker: BrokerIndex,
     most_waste: f64,
-    offers: &mut [Offer],
+    offers: &[Offer],
 ) -> Option<(Offer, Option<Offer>)> {
     let partner = |offer: &Offer| if offer.from == broker { offer.to } else { offer.from };
-    offers.sort_by_cached_key(|offer| (partner(offer), offer.to == broker));
+    let offers = sorted(offers, |offer| 2 * usize::from(partner(offer)) + usize::from(offer.to == broker));
     let (mut best, mut best_merit) = (None, 0.0);
     for offers in offers.chunk_by(|a, b| partner(a) == partner(b)) {
         let pair = Pair::new(market, broker, partner(&offers[0]), most_waste);
@@ -148,6 +148,19 @@ fn best_trade(
         }
     }
     best
+}
+
+/// A stable sort by counting, since the keys are small.
+fn sorted(offers: &[Offer], key: impl Fn(&Offer) -> usize) -> Vec<Offer> {
+    let mut places = vec![0; offers.iter().map(&key).max().map_or(0, |last| last + 1)];
+    offers.iter().for_each(|offer| places[key(offer)] += 1);
+    places.iter_mut().fold(0, |earlier, place| earlier + std::mem::replace(place, earlier));
+    let mut sorted = offers.to_vec();
+    for offer in offers {
+        let place = &mut places[key(offer)];
+        (sorted[*place], *place) = (*offer, *place + 1);
+    }
+    sorted
 }
 
 /// Two brokers about to trade.
