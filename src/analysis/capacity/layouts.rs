@@ -6,9 +6,12 @@ use super::outlook::Outlook;
 use super::question::{BrokerType, Question, Workload};
 use crate::balance::{self, Request};
 use crate::cluster::config::Config;
-use crate::cluster::plan::{Move, Plan};
+use crate::cluster::plan::{Move, Plan, Reassignment};
+use crate::cluster::space::Dirs;
 use crate::cluster::unknown::Fact;
-use crate::cluster::{Broker, BrokerId, BrokerIndex, Brokers, Cluster, PartitionState, Presence};
+use crate::cluster::{
+    Broker, BrokerId, BrokerIndex, Brokers, Cluster, DirIndex, PartitionIndex, PartitionState, Presence,
+};
 use crate::cluster_file::{BrokerCount, BrokerEntry, ClusterFile, FormatVersion, TopicEntry};
 use crate::input::{ListOr, Problem};
 use crate::random::DEFAULT_SEED;
@@ -155,6 +158,20 @@ impl Way {
         }
         Ok(cluster)
     }
+}
+
+/// The plan that puts every replica where this cluster has it.
+pub(super) fn plan_for(cluster: &Cluster) -> Plan {
+    let entry = |(index, dirs): (PartitionIndex, Dirs)| {
+        let replicas = &cluster.partition(index).state.replicas;
+        let path = |(&broker, dir): (&BrokerIndex, DirIndex)| {
+            let all = &cluster.broker(broker).log_dirs;
+            all[usize::from(dir)].path.clone().filter(|_| all.len() > 1)
+        };
+        let log_dirs = replicas.iter().zip(dirs).map(path).collect::<Option<_>>().unwrap_or_default();
+        Reassignment { log_dirs, ..cluster.entry_for(index, replicas) }
+    };
+    Plan::new(cluster.partition_indexes().zip(cluster.replica_dirs()).map(entry).collect())
 }
 
 type Racks<'a> = BTreeMap<&'a Option<String>, Vec<BrokerId>>;

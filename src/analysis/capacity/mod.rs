@@ -135,9 +135,13 @@ impl Capacity {
         let stated = changed.is_some().then(|| survey(&cluster));
         let surveys = [stated.as_ref().unwrap_or(now), now, &whole];
         let searches = searches(&whole, question);
-        let choice = Choice::among(&searches, progress);
-        let variants = variants(&searches, &choice, progress);
-        Ok(Self::gather(surveys, understated, (choice.sizing, variants), question, None))
+        let planned = || {
+            let choice = Choice::among(&searches, progress);
+            let variants = variants(&searches, &choice, progress);
+            (choice.sizing, variants)
+        };
+        let (planned, durations) = rayon::join(planned, || whole.durations(question));
+        Ok(Self::gather(surveys, understated, planned, durations, question, None))
     }
 
     /// Sizes each type, and surveys the last cluster of the cheapest, or without prices of the smallest.
@@ -176,7 +180,8 @@ impl Capacity {
             return Err(Problem::new(format!("no number of brokers meets the targets: {cause}"), remedy));
         };
         let survey = Survey::of(&route.last, kind.max_replicas, &outlook, question.targets);
-        Ok(Self::gather([&survey; 3], None, (choice.sizing, variants), question, Some((workload, kind))))
+        let durations = survey.durations(question);
+        Ok(Self::gather([&survey; 3], None, (choice.sizing, variants), durations, question, Some((workload, kind))))
     }
 
     /// `stated` is the cluster as its file has it, `now` the same with the new topics and the write rates
@@ -185,10 +190,11 @@ impl Capacity {
         [stated, now, whole]: [&Survey; 3],
         understated: Option<Finding>,
         (sizing, variants): (Vec<Sizing>, Vec<Variant>),
+        durations: Durations,
         question: &Question,
         proposal: Option<(&Workload, &BrokerType)>,
     ) -> Self {
-        let (limits, durations) = (now.limits(), whole.durations(question));
+        let limits = now.limits();
         let rack_harms = now.rack_losses.as_ref().map(|losses| now.harms(losses));
         let is_case = |variant: &Variant| matches!(variant.name, Change::Low | Change::Expected | Change::High);
         let (mut cases, alternatives): (Vec<_>, Vec<_>) = variants.into_iter().partition(is_case);

@@ -4,6 +4,7 @@
 //! goes out from the leader to each follower and consumer group. Reads come from the page cache.
 //! The leader of a tiered topic also reads each closed segment from its disk, and uploads it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::demand::Courses;
@@ -161,7 +162,7 @@ impl<'a> Placement<'a> {
         amounts: &mut [Amounts],
         partition: &Partition,
         leader: Option<BrokerIndex>,
-        is_lost: &dyn Fn(BrokerIndex) -> bool,
+        is_lost: &impl Fn(BrokerIndex) -> bool,
         sign: f64,
     ) {
         let Some(leader) = leader else { return };
@@ -228,7 +229,7 @@ impl<'a> Placement<'a> {
     }
 
     /// The change in `traffic`. It visits only the partitions on the lost brokers, so all losses together visit each replica once.
-    fn lose(&self, loss: &Loss, is_lost: &dyn Fn(BrokerIndex) -> bool) -> (Vec<Amounts>, Damage) {
+    fn lose(&self, loss: &Loss, is_lost: &impl Fn(BrokerIndex) -> bool) -> (Vec<Amounts>, Damage) {
         let mut affected: Vec<PartitionIndex> =
             loss.brokers.iter().flat_map(|&broker| &self.partitions_on[usize::from(broker)]).copied().collect();
         affected.sort_unstable();
@@ -245,7 +246,11 @@ impl<'a> Placement<'a> {
     }
 
     /// The controller's own decisions, as it hears of each lost replica.
-    fn state_after(&self, partition: &Partition, is_lost: &dyn Fn(BrokerIndex) -> bool) -> PartitionState {
+    fn state_after<'b>(
+        &self,
+        partition: &'b Partition,
+        is_lost: &impl Fn(BrokerIndex) -> bool,
+    ) -> Cow<'b, PartitionState> {
         let topic = &self.topics[partition.topic as usize];
         let context = Context {
             rules: &self.cluster.rules,
@@ -255,9 +260,13 @@ impl<'a> Placement<'a> {
             eligible_leaders: self.eligible_leaders,
         };
         let lost = partition.state.replicas.iter().filter(|&&broker| is_lost(broker));
-        lost.fold(partition.state.clone(), |state, &broker| {
-            decide(&state, &Trigger::Lost(broker), &context).map_or(state, |decision| decision.state)
-        })
+        let mut state = Cow::Borrowed(&partition.state);
+        for &broker in lost {
+            if let Ok(decision) = decide(&state, &Trigger::Lost(broker), &context) {
+                state = Cow::Owned(decision.state);
+            }
+        }
+        state
     }
 
     fn health(&self, partition: &Partition, state: &PartitionState) -> Health {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::cost::Cost;
-use super::layouts::Way;
+use super::layouts::{Way, plan_for};
 use super::migration::{Effort, Migration};
 use super::reasons::percent;
 use super::resource::Resource;
@@ -146,11 +146,13 @@ impl Search<'_> {
 
     /// The moves from the present cluster straight to the last stage's brokers.
     fn at_once(&self, route: &Route) -> Option<Migration> {
-        if let Origin::New(_) = self.origin {
-            return None;
-        }
         let (brokers, outlook) = (&route.last.brokers, self.demand.outlook);
-        let plan = self.layout(None, brokers.len(), outlook.horizon).ok()?.plan?;
+        let plan = match self.origin {
+            Origin::New(_) => return None,
+            Origin::Kept => self.layout(None, brokers.len(), outlook.horizon).ok()?.plan?,
+            // Every replica moves, whatever the plan.
+            Origin::Replaced => plan_for(&route.last),
+        };
         Some(Way::between(self.demand.cluster(), brokers, plan).migration(
             self.question,
             outlook,
