@@ -86,6 +86,23 @@ fn compare_and_sweep_say_which_runs_are_safe() {
 }
 
 #[test]
+fn compare_says_once_what_is_wrong_with_every_run() {
+    let mut cluster = sound_cluster();
+    cluster["brokers"][3]["disk"] = json!("50 GB");
+    let mut steps = sound_move();
+    steps.as_array_mut().unwrap().push(json!({"at": "1s", "crash": {"brokers": [1, 2, 3]}}));
+    steps.as_array_mut().unwrap().push(json!({"at": "5m", "start": {"brokers": [1, 2, 3]}}));
+    let desk = Desk::of(&cluster, steps)
+        .with("sound.json", &crate::plan("t", &[&[1, 2, 6]]))
+        .with("fills.json", &crate::plan("t", &[&[4, 2, 3]]));
+    let comparison = desk.json("compare scenario.json --policies fills.json,sound.json");
+    let verdict = comparison["verdict"].as_str().unwrap();
+    assert!(verdict.starts_with("Not safe with each of them: "), "{verdict}");
+    assert!(verdict.contains("Besides, with `fills.json`: a disk fills up"), "{verdict}");
+    assert!(!verdict.contains("with `sound.json`"), "{verdict}");
+}
+
+#[test]
 fn a_fast_throttle_says_that_it_rests_on_unknown_disks() {
     let mut cluster = sound_cluster();
     cluster["broker_defaults"]["network"] = json!("1 GB/s");

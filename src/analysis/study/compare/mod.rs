@@ -3,6 +3,7 @@
 mod execution;
 mod leaders;
 mod policy;
+mod verdict;
 
 use std::collections::BTreeSet;
 
@@ -16,12 +17,11 @@ pub(crate) use policy::NamedPolicy;
 use super::sweep::Sample;
 use super::{Heading, Metric, Metrics, Progress, Spread, check_size, leading_metrics, noise};
 use crate::analysis::series::Series;
-use crate::analysis::{Run, RunResult, Safety, judge};
+use crate::analysis::{Run, RunResult, Safety};
 use crate::finding::{Code, Finding, Severity};
 use crate::input::Problem;
 use crate::scenario::{Action, Scenario};
 use crate::simulation::Simulation;
-use crate::units::{counted, listed};
 
 /// Each keeps its whole result, and has a place in one table.
 const MOST_COMPARED: usize = 64;
@@ -185,7 +185,7 @@ impl Comparison {
         let worst = runs.iter().filter(|run| run.eligible).min_by_key(|run| run.safety);
         let safety = worst.map_or_else(|| Safety::of(runs.iter().flat_map(|run| &run.findings)), |run| run.safety);
         Ok(Self {
-            heading: Heading::new(&worst.unwrap_or(&runs[0]).result, safety, verdict(&runs, &spreads), notes),
+            heading: Heading::new(&worst.unwrap_or(&runs[0]).result, safety, verdict::verdict(&runs, &spreads), notes),
             runs,
             spreads,
         })
@@ -260,52 +260,4 @@ fn mark_best(runs: &mut [Contestant], metric: Metric, spreads: &[Spread]) {
 /// Whether a run differs from the best by no more than noise.
 fn is_noise(run: &Contestant, metric: Metric, spreads: &[Spread]) -> bool {
     spreads.iter().any(|it| it.metric == metric && it.name == run.policy && !it.beyond_noise)
-}
-
-fn verdict(runs: &[Contestant], spreads: &[Spread]) -> String {
-    let names = |runs: &[&Contestant]| listed(runs.iter().map(|run| format!("`{}`", run.policy)));
-    let (complete, failed): (Vec<&Contestant>, Vec<&Contestant>) = runs.iter().partition(|run| run.complete);
-    let mut sentences = Vec::new();
-    let mut judged: Vec<(String, Vec<&Contestant>)> = Vec::new();
-    for run in runs.iter().filter(|run| run.eligible).chain(runs.iter().filter(|run| !run.eligible)) {
-        let verdict = judge::verdict(&run.findings);
-        match judged.iter_mut().find(|(same, _)| *same == verdict) {
-            Some((_, alike)) => alike.push(run),
-            None => judged.push((verdict, vec![run])),
-        }
-    }
-    let praises = match has_balancer(runs) {
-        true => ["Most even over time", "Least time out of balance", "Least moved", "Fewest leader changes"],
-        false => ["Soonest done", "Least copied", "Most even disks", "Most even leaders over the run"],
-    };
-    for (metric, praise) in leading_metrics(has_balancer(runs)).into_iter().zip(praises) {
-        let best: Vec<&Contestant> = runs.iter().filter(|run| run.best.contains(&metric)).collect();
-        let worst = complete.iter().map(|run| run.metrics[metric]).fold(0.0, f64::max);
-        if let Some(least) = best.iter().map(|run| run.metrics[metric]).reduce(f64::min) {
-            let (least, worst) = (metric.show(least), metric.show(worst));
-            let is_near =
-                |run: &&Contestant| run.eligible && !run.best.contains(&metric) && is_noise(run, metric, spreads);
-            let near = names(&Vec::from_iter(runs.iter().filter(is_near)));
-            let near = if near.is_empty() { near } else { format!("; these seeds do not tell that from {near}") };
-            sentences.push(format!("{praise}: {} ({least}; the worst is {worst}{near}).", names(&best)));
-        }
-    }
-    let eligible: Vec<&Contestant> = runs.iter().filter(|run| run.eligible).collect();
-    if let Some(first) = eligible.first().filter(|_| sentences.is_empty()) {
-        let end = first.result.end;
-        sentences.push(match eligible.len() {
-            2.. if first.seeds.len() > 1 => format!("{} differ by no more than noise.", names(&eligible)),
-            1 => format!("{} finishes after {end}.", names(&eligible)),
-            count => format!("{} finish after {end}, and leave the cluster as even.", counted(count, "run")),
-        });
-    }
-    let judged = judged.into_iter().map(|(verdict, alike)| match alike.len() == runs.len() {
-        true => verdict,
-        false => verdict.replacen(": ", &format!(" with {}: ", names(&alike)), 1),
-    });
-    sentences.splice(..0, judged);
-    if !failed.is_empty() {
-        sentences.push(format!("Unfinished: {}.", names(&failed)));
-    }
-    sentences.join(" ")
 }
