@@ -140,7 +140,7 @@ impl Census {
                     account.weight;
                 in_isr && charged == listed && ends(fetcher) == (source, broker)
             }
-            Feed::Behind { lagger, charged } => {
+            Feed::Behind { lagger, charged, goal } => {
                 let route = traffic.lanes.lane_of(lagger).route;
                 let kinds = [
                     (replica.future, CopyKind::LogDir),
@@ -148,7 +148,7 @@ impl Census {
                     (is_adding, CopyKind::Reassignment),
                 ];
                 let kind = kinds.into_iter().find(|&(applies, _)| applies).map_or(CopyKind::CatchUp, |(_, kind)| kind);
-                self.laggers.insert(lagger, (of.index, account.weight));
+                self.laggers.insert(lagger, (of.index, if goal.is_some() { 0.0 } else { account.weight }));
                 let [all, lane, own] = traffic.lanes.deletion_for(lagger);
                 holds((all.min(lane), lane.min(own)) == (all, lane), || {
                     format!("retention is next applied to {id:?} too late")

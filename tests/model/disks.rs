@@ -130,6 +130,27 @@ fn a_move_between_directories_has_its_own_throttle_and_uses_no_network() {
 }
 
 #[test]
+fn a_replica_that_is_still_being_copied_changes_directory_with_what_it_has_so_far() {
+    let case = with_two_dirs(Case::new(1..=2)).partition(&[1], 9.0 * GB, 0.0);
+    let copy = json!({"reassign": {"plan": {"version": 1, "partitions": [to_dir(0, 2, "/a")]}, "throttle": "10 MB/s"}});
+    let moved_at = |rate: f64| {
+        let throttle = json!({"replica.alter.log.dirs.io.max.bytes.per.second": rate});
+        let entry = json!({"topic": "t", "partition": 0, "path": "/b"});
+        let ran = case.run(json!([
+            copy, {"at": 1, "configure": {"broker": 2, "set": throttle}},
+            {"at": 100, "move_log_dirs": {"broker": 2, "partitions": [entry]}},
+        ]));
+        assert_eq!(ran.partition_at(0, ran.end())["log_dirs"]["2"], "/b");
+        assert_near(ran.total("reassignment_bytes"), 9.0 * GB);
+        let is_moved = |&time: &f64| ran.partition_at(0, time)["log_dirs"]["2"] == "/b";
+        ([105.0, 120.0, 800.0, 1500.0].into_iter().find(is_moved), (ran.total("log_dir_bytes") / GB).round())
+    };
+    assert_eq!(moved_at(100.0 * MB), (Some(120.0), 1.0));
+    // One that is slower than the copy from the leader is level only after that has ended.
+    assert_eq!(moved_at(8.0 * MB), (Some(1500.0), 9.0));
+}
+
+#[test]
 fn a_failed_directory_loses_only_its_own_replicas_and_comes_back_empty() {
     let case = with_two_dirs(Case::new(1..=2)).partition(&[1, 2], GB, 0.0).partition(&[1, 2], 2.0 * GB, 0.0);
     let ran = case.run(json!([

@@ -272,10 +272,12 @@ impl PartitionRun {
         }
     }
 
+    /// The two trade directories, so that the replica's fetching goes on as it was.
     pub fn swap_in_future(&mut self, of: Subject, broker: BrokerIndex, books: &mut Books) {
-        self.delete_log(of, broker, false, books);
-        self.replicas.iter_mut().filter(|replica| replica.broker == broker).for_each(|replica| replica.future = false);
-        books.dir_moves.remove((of.index, broker));
+        let slots = [false, true].map(|future| self.slot(broker, future).expect("a future copy has a replica"));
+        let [own, future] = self.replicas.get_disjoint_mut(slots).expect("they are two");
+        (own.dir, future.dir, future.position) = (future.dir, own.dir, own.position);
+        self.delete_log(of, broker, true, books);
     }
 
     /// A broker's logs in the `replaced` directories are created again, empty.

@@ -1,10 +1,13 @@
 //! One replica: where its log ends, and the one state that says where its bytes come from.
 
+use std::num::NonZeroU64;
+
 use super::Account;
 use super::log::Log;
 use crate::cluster::{BrokerIndex, DirIndex};
 use crate::engine::books::Books;
-use crate::engine::clock::Reading;
+use crate::engine::clock::{Deadline, Reading};
+use crate::engine::sharing::LOG_DIR_WINDOW;
 use crate::engine::traffic::{CopyKind, FetcherId, Gates, LaggerId, NewLagger, Route, Traffic};
 use crate::engine::world::Subject;
 use crate::units::Time;
@@ -31,8 +34,9 @@ pub(in crate::engine) enum Feed {
     Source,
     /// It receives each write as it is made. A saturated resource can make it fall behind.
     InStep { fetcher: FetcherId, charged: bool },
-    /// It is in a lane, until it lacks nothing. An in-sync replica stays in one that it cannot gain in.
-    Behind { lagger: LaggerId, charged: bool },
+    /// It is in a lane, until it lacks nothing. An in-sync replica stays in one that it cannot gain in. A future
+    /// copy of a replica that is itself behind has a `goal`: where that one's log ended when this pass began.
+    Behind { lagger: LaggerId, charged: bool, goal: Option<NonZeroU64> },
     /// While its partition is detached: it was behind, and has been since `began`.
     Paused { began: Time },
 }
@@ -49,7 +53,9 @@ impl Replica {
         match self.feed {
             Feed::Idle { .. } | Feed::Paused { .. } => self.position,
             Feed::Source | Feed::InStep { .. } => end,
-            Feed::Behind { lagger, .. } => end - traffic.lanes.lag(lagger, now),
+            Feed::Behind { lagger, goal, .. } => {
+                goal.map_or(end, |it| it.get() as f64) - traffic.lanes.lag(lagger, now)
+            }
         }
     }
 
@@ -97,7 +103,7 @@ impl Replica {
                 traffic.charge(fetcher, Gates { leader: account.listed, follower: charged }, -account.weight);
                 DETACHED
             }
-            Feed::Behind { lagger, charged } => {
+            Feed::Behind { lagger, charged, .. } => {
                 let route = traffic.lanes.lane_of(lagger).route;
                 if route.kind == CopyKind::Steady {
                     traffic.charge(route.fetcher, Gates { leader: account.listed, follower: charged }, -account.weight);
@@ -111,6 +117,15 @@ impl Replica {
     /// Has a detached replica that lacks nothing keep up once it is attached, or be behind from now.
     pub(super) fn set_keeping_up(&mut self, keeps_up: bool, now: Time) {
         self.feed = if keeps_up { DETACHED } else { Feed::Paused { began: now } };
+    }
+
+    /// A future copy is swapped in when it is level with its broker's replica, however far behind that one is
+    /// (`Partition.runCallbackIfFutureReplicaCaughtUp`). Once it has made a pass, these bytes are one burst away.
+    fn last_stretch(&self, of: Subject, log: &Log) -> f64 {
+        let settings = &of.world.hosts[self.broker].settings;
+        let burst = settings.log_dir_throttle.map_or(0.0, |rate| rate.0 * LOG_DIR_WINDOW);
+        let has_begun = self.position > log.start(&of.world.clock, &of.topic.settings.retention);
+        if has_begun { burst.max(settings.fetch_response_bytes.as_f64()) } else { 1.0 }
     }
 
     /// Works out its feed, and adds that to the sums. `own` is the broker's replica, for a future copy to read.
@@ -143,9 +158,13 @@ impl Replica {
             () => CopyKind::CatchUp,
         };
         let began = if let Feed::Paused { began } = self.feed { Some(began) } else { None };
-        let is_behind = self.position < end || began.is_some() && in_isr && account.weight > 0.0;
-        // A future copy waits for its turn, and while the replica that it reads is behind.
-        let readable = || own.is_some_and(|(position, dir)| position >= end && host.fetches(dir));
+        let goal = own.map(|(position, _)| position.ceil()).filter(|&position| position < end);
+        let is_behind = match goal {
+            Some(goal) => self.position + self.last_stretch(of, log) < goal,
+            None => self.position < end || began.is_some() && in_isr && account.weight > 0.0,
+        };
+        // A future copy waits for its turn.
+        let readable = || own.is_some_and(|(_, dir)| host.fetches(dir));
         let source = match self.future {
             true => books.dir_moves.thread_running(id).filter(|_| readable()).map(|thread| (self.broker, thread)),
             false => account.server.map(|leader| (leader, of.thread(host.settings.replica_fetchers))),
@@ -167,20 +186,16 @@ impl Replica {
                     books.traffic.charge(fetcher, gates, account.weight);
                 }
                 if is_behind {
-                    let deletion = log.deletion_of(self.position, &world.clock, &of.topic.settings.retention);
+                    let deletion = || log.deletion_of(self.position, &world.clock, &of.topic.settings.retention);
+                    let (target, weight, deletion) =
+                        goal.map_or_else(|| (end, account.weight, deletion()), |goal| (goal, 0.0, Deadline::NEVER));
                     let (partition, topic, began) = (of.index, of.spec.topic, began.unwrap_or(now.time));
-                    let lagger = NewLagger {
-                        partition,
-                        topic,
-                        lag: end - self.position,
-                        weight: account.weight,
-                        deletion,
-                        began,
-                    };
+                    let lagger = NewLagger { partition, topic, lag: target - self.position, weight, deletion, began };
                     let gates = if in_isr || self.future { Gates::default() } else { gates };
                     let dirs = [own.map_or(account.dir, |(_, dir)| host.limited_dir(dir)), host.limited_dir(self.dir)];
                     let route = Route { fetcher, leader, follower: self.broker, gates, kind, dirs };
-                    Feed::Behind { lagger: books.traffic.join_lane(route, &lagger, now), charged }
+                    let goal = goal.and_then(|goal| NonZeroU64::new(goal as u64));
+                    Feed::Behind { lagger: books.traffic.join_lane(route, &lagger, now), charged, goal }
                 } else {
                     books.caught_up.extend((!in_isr).then_some(id));
                     books.traffic.add_in_step(fetcher, self.dir, 1, account.weight);

@@ -8,7 +8,7 @@ use crate::admin::{Margin, Resource};
 use crate::cluster::settings::BrokerSettings;
 
 /// The window of the log directory throttle in seconds, which has settings of its own that are not read.
-const LOG_DIR_WINDOW: f64 = 11.5;
+pub(in crate::engine) const LOG_DIR_WINDOW: f64 = 11.5;
 
 /// The fetchers that one throttle holds back.
 #[derive(Clone, Copy, Default)]

@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
+pub(super) use gate::LOG_DIR_WINDOW;
 pub(super) use limits::Limits;
 pub(super) use networks::Key;
 pub(super) use windows::Filler;
