@@ -248,7 +248,9 @@ impl World {
                 json!({"at": at + 200, "elect": {"type": "unclean"}}),
                 json!({"at": at + 500, "verify": {}}),
             ];
-            short_retention.chain(rest).collect::<Vec<_>>()
+            let set = json!({"replica.alter.log.dirs.io.max.bytes.per.second": 1000 * MB});
+            let between_dirs = brokers.iter().map(|id| json!({"at": at, "configure": {"broker": id, "set": set}}));
+            short_retention.chain(between_dirs).chain(rest).collect::<Vec<_>>()
         };
         let mut steps: Vec<Value> = (1..=3).flat_map(|turn| round(turn * HEALING_S)).collect();
         steps.extend([json!({"after": 1000, "wait": "in_sync"}), json!({"elect": {"type": "preferred"}})]);
