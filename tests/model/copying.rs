@@ -185,3 +185,17 @@ fn until_cuts_a_run_short() {
     assert_near(ran.total("reassignment_bytes"), 400.0 * MB);
     assert!(ran.result["steps"][0]["end_s"].is_null() && ran.result["steps"][1]["start_s"].is_null());
 }
+
+#[test]
+fn a_step_is_not_told_the_limit_of_a_slower_one_beside_it() {
+    let slow = json!({"network": "10 MB/s"});
+    let case = Case::new(1..=4).broker(2, slow).partition(&[1], GB, 0.0).partition(&[3], GB, 0.0);
+    let to = |partition: u32, broker: u32| {
+        let entry = json!({"topic": "t", "partition": partition, "replicas": [broker]});
+        json!({"at": 0, "reassign": {"plan": {"version": 1, "partitions": [entry]}}})
+    };
+    let ran = case.run(json!([to(0, 2), to(1, 4)]));
+    let findings = ran.result["findings"].as_array().unwrap().iter();
+    let told = Vec::from_iter(findings.filter(|it| it["code"] == "move_speed").map(|it| it["message"].to_string()));
+    assert!(matches!(&told[..], [only] if only.contains("Step 1") && only.contains("broker 2's")), "{told:?}");
+}

@@ -55,7 +55,8 @@ fn dominant(track: &LimitTrack, from: Time, to: Time, counts: fn(Resource) -> bo
 
 impl Findings<'_> {
     pub(super) fn speed(&mut self) {
-        self.plans().iter().for_each(|plan| self.move_speed(plan));
+        let plans = self.plans();
+        plans.iter().for_each(|plan| self.move_speed(plan, &plans));
         let started = self.notes().find(|(_, note)| matches!(note, Note::MovesStarted { .. }));
         let first_plan = started.map_or(self.run.end(), |(start, _)| start);
         if let Some(limit) = dominant(&self.record.move_limits, Time::ZERO, first_plan, |_| true) {
@@ -69,8 +70,13 @@ impl Findings<'_> {
         self.throttles_left();
     }
 
-    fn move_speed(&mut self, &Moved { name: ref step, summary, start, end }: &Moved) {
-        let limit = dominant(&self.record.move_limits, start, end.unwrap_or(self.run.end()), |_| true);
+    fn move_speed(&mut self, &Moved { name: ref step, summary, start, end }: &Moved, all: &[Moved]) {
+        // The track follows the copy that has longest to go, so it is no longer this step's once a later-ending one runs.
+        let outlasts =
+            |other: &&Moved| other.summary.copies > 0 && end.is_some_and(|end| other.end.is_none_or(|its| its > end));
+        let until = all.iter().filter(outlasts).map(|other| other.start).fold(end.unwrap_or(self.run.end()), Time::min);
+        let is_its_own = until > start || Some(until) == end;
+        let limit = dominant(&self.record.move_limits, start, until, |_| true).filter(|_| is_its_own);
         let Some(limit) = limit.filter(|limit| summary.copies > 0 && limit.binding.capacity.0.is_finite()) else {
             return;
         };
