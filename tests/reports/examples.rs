@@ -57,6 +57,6 @@ fn the_month_of_balancing_is_current() {
     check(
         "balancers",
         "compare reports/inputs/month.json --policies none,leaders,size,balanced,python \
-         --policy-command 'python=python3 examples/policy.py' --seeds 3",
+         --policy-command 'python=python3 examples/policy.py' --seeds 5",
     );
 }
