@@ -23,20 +23,32 @@ pub(super) const MOST_BROKERS: usize = 2000;
 /// A skew that is not tolerated is steered to this far below.
 const MARGIN: f64 = 0.01;
 
-/// How many partitions are weighed for one change, and how many in exchange for each.
+/// How many partitions are weighed for one change.
 const SAMPLES: usize = 32;
-const EXCHANGES: usize = 6;
 
-/// They are chosen from this many of a broker's.
+/// At most this many of a broker's partitions are looked through.
 const MOST_SCANNED: usize = 4096;
-
-/// The least that a new heir and a new leader must gain, in mean partitions taken off the worst cell.
-const LEAST_GAINS: [f64; 2] = [0.05, 0.5];
 
 /// Network out above this skew comes from a few hot partitions. It takes many small steps to make room for one.
 const HOT: f64 = 1.2;
-const LEAST_GAINS_WHEN_HOT: [f64; 2] = [0.05, 0.1];
-const EXCHANGES_WHEN_HOT: usize = 24;
+
+/// How hard one cell is worked on.
+struct Effort {
+    /// The least that a new heir and a new leader must gain, in mean partitions taken off the worst cell.
+    least_gains: [f64; 2],
+    /// How many partitions the samples are drawn from, and how many of the samples are the busiest of those.
+    scanned: usize,
+    busiest: usize,
+    /// How many are weighed in exchange for each.
+    exchanges: usize,
+}
+
+impl Effort {
+    /// It scans more than it samples, since neighbours are of one topic, and alike.
+    const USUAL: Self = Self { least_gains: [0.05, 0.5], scanned: 4 * SAMPLES, busiest: 0, exchanges: 6 };
+    const THOROUGH: Self =
+        Self { least_gains: [0.05, 0.1], scanned: MOST_SCANNED, busiest: SAMPLES / 2, exchanges: 24 };
+}
 
 /// A partition, and the leader and heir that it is to have.
 type Reorder = (PartitionIndex, Heads);
@@ -64,8 +76,6 @@ struct Search<'a, 'b> {
     leadership: &'b mut Leadership<'a>,
     losses: Losses,
     random: Random,
-    /// Whether the cell in hand is over [`HOT`].
-    is_thorough: bool,
 }
 
 impl Succession {
@@ -111,7 +121,7 @@ impl Succession {
         let losses =
             Losses::new(&self.networks, partitions.map(|(line, &heads)| (&line.replicas[..], heads, line.traffic)));
         let before = losses.excess();
-        let mut search = Search { succession: self, heads, leadership, losses, random, is_thorough: false };
+        let mut search = Search { succession: self, heads, leadership, losses, random };
         if before > 0.0 {
             search.run(may_elect);
         }
@@ -143,17 +153,16 @@ impl Search<'_, '_> {
             let Some(((skew, loss), survivor, figure)) = pressing.max_by(|a, b| a.0.0.total_cmp(&b.0.0)) else {
                 return;
             };
-            self.is_thorough = figure == 1 && skew > HOT;
-            let gains = if self.is_thorough { LEAST_GAINS_WHEN_HOT } else { LEAST_GAINS };
-            let least = gains.map(|gain| (gain * unit).min(0.25) * self.losses.stake(figure, skew));
+            let effort = if figure == 1 && skew > HOT { &Effort::THOROUGH } else { &Effort::USUAL };
+            let least = effort.least_gains.map(|gain| (gain * unit).min(0.25) * self.losses.stake(figure, skew));
             let mut best = Best(least[0], None);
-            let bequeathed = self.sample(loss, |heads| heads == [loss, survivor]);
+            let bequeathed = self.sample(loss, effort, |heads| heads == [loss, survivor]);
             self.weigh_heirs(&bequeathed, &mut best);
             if best.1.is_none() && elections > 0 {
                 (best.0, elections) = (least[1], elections - 1);
-                let own = self.sample(survivor, |heads| heads[0] == survivor);
-                self.weigh_handovers(loss, &bequeathed, &mut best);
-                self.weigh_handovers(survivor, &own, &mut best);
+                let own = self.sample(survivor, effort, |heads| heads[0] == survivor);
+                self.weigh_handovers(loss, &bequeathed, effort, &mut best);
+                self.weigh_handovers(survivor, &own, effort, &mut best);
             }
             match best.1 {
                 Some((first, second)) => [first].into_iter().chain(second).for_each(|reorder| self.take(reorder)),
@@ -169,12 +178,10 @@ impl Search<'_, '_> {
         after.iter().chain(before).map(|&partition| (partition, self.heads[partition as usize]))
     }
 
-    fn sample(&mut self, broker: BrokerIndex, wanted: impl Fn(Heads) -> bool) -> Vec<PartitionIndex> {
-        // Neighbours are of one topic, and alike.
-        const STRIDE: usize = 4;
-        let most = if self.is_thorough { MOST_SCANNED } else { STRIDE * SAMPLES };
-        let mut found = Vec::from_iter(self.held(broker).filter(|one| wanted(one.1)).map(|one| one.0).take(most));
-        let busiest = if self.is_thorough && found.len() > SAMPLES { SAMPLES / 2 } else { 0 };
+    fn sample(&mut self, broker: BrokerIndex, effort: &Effort, wanted: impl Fn(Heads) -> bool) -> Vec<PartitionIndex> {
+        let mut found =
+            Vec::from_iter(self.held(broker).filter(|one| wanted(one.1)).map(|one| one.0).take(effort.scanned));
+        let busiest = if found.len() > SAMPLES { effort.busiest } else { 0 };
         if busiest > 0 {
             found.sort_by_cached_key(|&partition| {
                 let Traffic { rate, readers } = self.succession.lines[partition as usize].traffic;
@@ -196,14 +203,13 @@ impl Search<'_, '_> {
     }
 
     /// `from` leads the `partitions`.
-    fn weigh_handovers(&mut self, from: BrokerIndex, partitions: &[PartitionIndex], best: &mut Best) {
+    fn weigh_handovers(&mut self, from: BrokerIndex, partitions: &[PartitionIndex], effort: &Effort, best: &mut Best) {
         let (succession, mut followed) = (self.succession, vec![Vec::new(); self.succession.held.len()]);
         for (partition, [leader, _]) in self.held(from).filter(|one| one.1[0] != from).take(MOST_SCANNED) {
             let list = &mut followed[usize::from(leader)];
             list.extend((list.len() < 4 * SAMPLES).then_some((partition, None)));
         }
-        let (leadership, exchanges) =
-            (&*self.leadership, if self.is_thorough { EXCHANGES_WHEN_HOT } else { EXCHANGES });
+        let leadership = &*self.leadership;
         let topic = |partition| leadership.layout.slot(partition).topic;
         let has_room = |partition, broker| leadership.topic_room(topic(partition), broker) > 0;
         for &partition in partitions {
@@ -222,7 +228,7 @@ impl Search<'_, '_> {
                     allows(std::array::from_fn(|at| load[at] - returned[at]))
                         && (topic(back) == topic(partition) || fits && has_room(back, from))
                 };
-                for (back, known) in followed[usize::from(to)].iter_mut().filter(suits).take(exchanges) {
+                for (back, known) in followed[usize::from(to)].iter_mut().filter(suits).take(effort.exchanges) {
                     // One that is handed back has its old leader for heir, which a later step may change.
                     let back = *known.get_or_insert_with(|| self.hope((*back, [from, to])));
                     orders.iter().for_each(|&order| self.weigh(order, Some(back), best));

@@ -104,6 +104,10 @@ impl Told {
     }
 }
 
+fn is_launched(state: BrokerState) -> bool {
+    matches!(state, BrokerState::Starting | BrokerState::Running)
+}
+
 impl Session {
     pub(super) fn obey(&mut self, order: Order) -> Told {
         let is_blind = order.is_blind();
@@ -155,9 +159,7 @@ impl Session {
     }
 
     fn stop(&mut self, brokers: &Brokers) -> Result<String, Problem> {
-        let said = self.operate("stop", brokers, json!({}), |state| {
-            matches!(state, BrokerState::Starting | BrokerState::Running)
-        })?;
+        let said = self.operate("stop", brokers, json!({}), is_launched)?;
         let (limit, simulation) = (self.limit(), &mut self.simulation);
         let named = Vec::from_iter(brokers.ids.iter().filter_map(|&id| simulation.cluster().find_broker(id).ok()));
         while named.iter().any(|&broker| simulation.look().broker_state(broker) == BrokerState::Stopping)
@@ -172,7 +174,7 @@ impl Session {
         let mut entry = json!({});
         wipe.then(|| entry["wipe"] = json!(true));
         (*startup > Time::ZERO).then(|| entry["startup"] = json!(startup));
-        self.operate("start", brokers, entry, |state| !matches!(state, BrokerState::Starting | BrokerState::Running))
+        self.operate("start", brokers, entry, |state| !is_launched(state))
     }
 
     fn pass_to(&mut self, time: Time, said: String) -> Told {

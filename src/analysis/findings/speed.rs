@@ -75,11 +75,11 @@ impl Findings<'_> {
         let outlasts =
             |other: &&Moved| other.summary.copies > 0 && end.is_some_and(|end| other.end.is_none_or(|its| its > end));
         let until = all.iter().filter(outlasts).map(|other| other.start).fold(end.unwrap_or(self.run.end()), Time::min);
-        let is_its_own = until > start || Some(until) == end;
-        let limit = dominant(&self.record.move_limits, start, until, |_| true).filter(|_| is_its_own);
-        let Some(limit) = limit.filter(|limit| summary.copies > 0 && limit.binding.capacity.0.is_finite()) else {
+        if summary.copies == 0 || until <= start && Some(until) != end {
             return;
-        };
+        }
+        let limit = dominant(&self.record.move_limits, start, until, |_| true);
+        let Some(limit) = limit.filter(|limit| limit.binding.capacity.0.is_finite()) else { return };
         let (bytes, took) = (
             Bytes::nearest(summary.bytes),
             end.map_or("and did not end".into(), |end| format!("and took {}", end - start)),

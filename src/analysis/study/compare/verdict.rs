@@ -15,16 +15,16 @@ fn judgements(runs: &[Contestant]) -> Vec<String> {
     let safety = Safety::of(&runs[0].findings);
     let is_level =
         matches!(safety, Safety::Risky | Safety::NotSafe) && runs.iter().all(|run| Safety::of(&run.findings) == safety);
+    let is_reason = |finding: &Finding| Safety::of([finding]) == safety && finding.gist().is_some();
     let is_shared = |finding: &Finding| {
         let has_it = |run: &Contestant| run.findings.iter().any(|its| its.gist() == finding.gist());
-        is_level && Safety::of([finding]) == safety && finding.gist().is_some() && runs.iter().all(has_it)
+        is_level && is_reason(finding) && runs.iter().all(has_it)
     };
     let shared = Vec::from_iter(runs[0].findings.iter().filter(|finding| is_shared(finding)).cloned());
-    let mut groups: Vec<(String, Vec<&Contestant>)> = Vec::new();
+    let mut groups: Vec<(Option<String>, Vec<&Contestant>)> = Vec::new();
     for run in runs.iter().filter(|run| run.eligible).chain(runs.iter().filter(|run| !run.eligible)) {
         let own = Vec::from_iter(run.findings.iter().filter(|finding| !is_shared(finding)).cloned());
-        let says_more = own.iter().any(|finding| Safety::of([finding]) == safety && finding.gist().is_some());
-        let verdict = if shared.is_empty() || says_more { judge::verdict(&own) } else { String::new() };
+        let verdict = (shared.is_empty() || own.iter().any(is_reason)).then(|| judge::verdict(&own));
         match groups.iter_mut().find(|(same, _)| *same == verdict) {
             Some((_, alike)) => alike.push(run),
             None => groups.push((verdict, vec![run])),
@@ -33,8 +33,8 @@ fn judgements(runs: &[Contestant]) -> Vec<String> {
     if groups.len() == 1 {
         return vec![judge::verdict(&groups[0].1[0].findings)];
     }
-    let of_group = |(verdict, alike): (String, Vec<&Contestant>)| {
-        let (word, reasons) = verdict.split_once(": ")?;
+    let of_group = |(verdict, alike): (Option<String>, Vec<&Contestant>)| {
+        let (word, reasons) = verdict.as_deref()?.split_once(": ")?;
         let lead = if shared.is_empty() { word } else { "Besides," };
         Some(format!("{lead} with {}: {reasons}", names(&alike)))
     };

@@ -37,7 +37,9 @@ impl Loss {
 
 fn inline_files(entry: &mut Value, action: &Action, folder: &Path) {
     if let Some((pointer, contents)) = action.inlined() {
-        entry.pointer_mut(pointer).into_iter().for_each(|place| *place = contents.clone());
+        if let Some(place) = entry.pointer_mut(pointer) {
+            *place = contents;
+        }
     } else if matches!(action, Action::Rebalance(rebalance) if matches!(rebalance.planner, Planner::File(_))) {
         // A `policy` can only be a name or a path.
         for policy in entry.as_object_mut().into_iter().flatten().filter_map(|(_, body)| body.get_mut("policy")) {
