@@ -80,5 +80,6 @@ impl Run {
 /// A password that is made for this run.
 fn secret() -> String {
     use std::hash::{BuildHasher, RandomState};
-    format!("s{:x}", RandomState::new().hash_one(0))
+    // As a stray key it is listed in order, so its first letter must decide its place.
+    format!("q{:x}", RandomState::new().hash_one(0))
 }
